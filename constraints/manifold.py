@@ -1,0 +1,164 @@
+"""The poses that satisfy the constraints, and ways to move among them without changing branch."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import casadi as ca
+import numpy as np
+from numpy.typing import NDArray
+
+from topology import Array, JointSpace, Numeric
+
+from .linear import RANK_TOLERANCE, Nearest, Sparse, independent_rows
+from .rows import Rows
+
+type Mask = NDArray[np.bool_]
+
+_STRIDE = 0.3  # radians, or sizes: short enough for the linearised constraints to hold roughly
+_MOST_STRIDES = 5000
+
+
+class Local(NamedTuple):
+    """The constraints at a pose Q, with rows and rates made dimensionless."""
+
+    Q: Array
+    g: Array
+    G: Sparse
+    g_t: Array
+
+    @property
+    def gap(self) -> float:
+        """The worst violation; infinite where the equations have no value."""
+        return float(abs(self.g).max(initial=0)) if np.isfinite(self.g.sum() + self.G.values.sum()) else np.inf
+
+
+class Closure:
+    """g, G and gₜ in joint space, where every joint has its coordinates."""
+
+    def __init__(self, space: JointSpace, rows: Rows | None = None) -> None:
+        """`rows` are used if they belong to the space's own tree."""
+        self.space, model = space, space.model
+        self.rows = rows if rows is not None and rows.kinematics is space.kinematics else Rows(space.kinematics)
+        self.g, self.g_dot, self.g_t = space.express(self.rows.g, self.rows.g_dot, self.rows.g_t)
+        self.G = ca.jacobian(self.g_dot, space.V)
+        self.pattern = [np.array(indices, np.intp) for indices in self.G.sparsity().get_triplet()]
+        self.evaluate = Numeric(ca.Function("constraints", [space.Q, model.p, model.t], [self.g, self.G, self.g_t]))
+
+    @cached_property
+    def bias(self) -> Numeric:
+        """g̈ while the tree's v̇ is zero, from Q, V, p and t."""
+        space = self.space
+        return Numeric.of([space.Q, space.V, space.model.p, space.model.t], space.express(self.rows.bias))
+
+
+class Manifold:
+    """The constraints at fixed parameters and time."""
+
+    def __init__(self, closure: Closure, p: Array, t: float) -> None:
+        self.closure, self.rows, self.chart, self.p, self.t = closure, closure.rows, closure.space.chart, p, t
+        model = closure.space.model
+        self.size = model.size if p is model.defaults else model.size_at(p)
+        self.units = self.chart.scales(self.size)[1]
+        self.rounding = 1e-15 * model.reach / model.size
+        rows, columns = closure.pattern
+        self._factors = self.units[columns] / self.rows.scales[rows]
+
+    def at(self, Q: Array) -> Local:
+        """Evaluates the constraints."""
+        g, values, g_t = self.closure.evaluate(Q, self.p, self.t)
+        rows, columns = self.closure.pattern
+        G = Sparse(rows, columns, values * self._factors, (len(g), len(self.units)))
+        return Local(Q, g / self.rows.scales, G, g_t / self.rows.scales)
+
+    def moved(self, Q: Array, change: Array) -> Local:
+        """After a dimensionless change."""
+        return self.at(self.chart.moved(Q, change * self.units))
+
+    def difference(self, target: Array, Q: Array) -> Array:
+        """The dimensionless change from Q to `target`."""
+        return self.chart.difference(target, Q) / self.units
+
+    def tangents(self, local: Local, free: Mask | None = None) -> Nearest:
+        """Projects changes of the free coordinates onto those that keep the loops closed."""
+        return Nearest(local.G.masked(self.rows.holonomic, free))
+
+    def close(self, local: Local, free: Mask | None = None, tries: int = 100) -> Local:
+        """Levenberg-Marquardt on g = 0 by least changes of the free coordinates. Returns the best pose found."""
+        damping = 1e-2
+        for _ in range(tries):
+            if not self.rounding < (gap := local.gap) < np.inf:
+                break
+            softness = max(damping * gap**2, RANK_TOLERANCE**2)
+            change = Nearest(local.G.masked(self.rows.holonomic, free), softness=softness)(b=-local.g, passes=1)
+            length = float(abs(change).max())
+            trial = self.moved(local.Q, change * min(1.0, 2 * _STRIDE / max(length, 1e-300)))
+            ratio = np.linalg.norm(trial.g) / np.linalg.norm(local.g) if trial.gap < np.inf else np.inf
+            if ratio < 1:
+                local, damping = trial, max(damping / 4, 1e-4)
+            else:
+                damping *= 10
+            if (ratio > 0.9 and gap < RANK_TOLERANCE) or length < 1e-10 * gap:
+                break
+        return local
+
+    def close_anyhow(self, Q: Array, free: Mask | None = None) -> Local:
+        """Like `close`, but nudges the pose if it is stuck: parts drawn in a row or upside down have no slope."""
+        best = self.close(self.at(Q), free)
+        for spread in (0.01, 0.1, 0.5, 1.0, 2.0, 3.0):
+            if best.gap < RANK_TOLERANCE:
+                break
+            nudge = np.random.default_rng(int(100 * spread)).uniform(-spread, spread, len(self.units))
+            trial = self.close(self.moved(Q, nudge if free is None else nudge * free), free)
+            best = trial if trial.gap < 0.99 * best.gap else best
+        return best
+
+    def walk(self, local: Local, target: Array, held: Mask) -> Local:
+        """Moves continuously, loops closed, until the held coordinates are at `target` or can come no closer."""
+        chosen = np.flatnonzero(held)
+        picks = np.zeros((len(held), len(chosen)))
+        picks[chosen, np.arange(len(chosen))] = 1.0
+        stride, miss = _STRIDE, self.difference(target, local.Q)[held]
+        response = self.tangents(local)(picks)
+        for _ in range(_MOST_STRIDES):
+            if abs(miss).max(initial=0) < 1e-9 or stride < 1e-7:
+                break
+            change = response @ np.linalg.solve(response[chosen] + 1e-10 * np.eye(len(chosen)), miss)
+            if (length := float(abs(change).max())) < 1e-12:
+                break
+            change *= min(1.0, stride / length)
+            trial = self.close(self.moved(local.Q, change), tries=12)
+            trial_miss = self.difference(target, trial.Q)[held]
+            if trial.gap < RANK_TOLERANCE and np.linalg.norm(trial_miss) < np.linalg.norm(miss):
+                projected = self.tangents(trial)(np.column_stack([picks, change]))
+                if np.linalg.norm(projected[:, -1]) > 0.98 * np.linalg.norm(change):  # else it may be another branch
+                    local, miss, response, stride = trial, trial_miss, projected[:, :-1], min(1.5 * stride, _STRIDE)
+                    continue
+            stride = 0.45 * min(stride, length)
+        return local
+
+    def settle(self, local: Local, target: Array, free: Mask) -> Local:
+        """Uses what freedom is left to come as near to `target` as the constraints allow."""
+        miss, gain = self.difference(target, local.Q) * free, 1.0
+        for _ in range(60):
+            change = gain * self.tangents(local, free)(miss)
+            if (length := float(abs(change).max(initial=0))) < 1e-9:
+                break
+            trial = self.close(self.moved(local.Q, change * min(1.0, _STRIDE / length)), free, tries=12)
+            trial_miss = self.difference(target, trial.Q) * free
+            if trial.gap <= max(10 * local.gap, 100 * self.rounding) and trial_miss @ trial_miss < miss @ miss:
+                local, miss = trial, trial_miss
+            elif (gain := gain / 4) < 1e-3:
+                break
+        return local
+
+    def rank(self, local: Local) -> int:
+        """The number of independent rows at a pose."""
+        return len(independent_rows(local.G.dense()))
+
+    def generic_rank(self, local: Local) -> int:
+        """The rank at ordinary poses near this one, which may itself be singular."""
+        change = self.tangents(local)(np.random.default_rng(0).standard_normal(len(self.units)))
+        if (length := float(abs(change).max(initial=0))) < 1e-3:
+            return self.rank(local)
+        nearby = self.close(self.moved(local.Q, change * 0.05 / length))
+        return max(self.rank(local), self.rank(nearby) if nearby.gap < 1e4 * self.rounding else 0)

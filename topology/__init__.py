@@ -1,0 +1,83 @@
+"""The mechanism as a graph of bodies and joints; its spanning tree; its kinematics."""
+
+from . import fields, spatial
+from .chart import Chart
+from .errors import ModelError, listing, look_up, suggestion
+from .fields import Array
+from .joint_space import JointSpace
+from .joints import (
+    AxialJoint,
+    Cylindrical,
+    Fixed,
+    Floating,
+    Free,
+    Helical,
+    Joint,
+    Planar,
+    Prismatic,
+    Revolute,
+    Spherical,
+    Universal,
+)
+from .kinematics import Kinematics, Link
+from .mechanism import Mechanism
+from .model import Model
+from .motion import Motion, Port, Slot, Wrench, split, subspace
+from .moves import Ball
+from .numeric import Numeric
+from .parts import GROUND, Body, Distribution, Part, Point, Shape, Solid, blame, title
+from .saving import replacing
+from .spatial import Pose, column
+from .tree import Node, Phantom, Tree, spanning_tree
+
+__all__ = [
+    "Array",
+    "AxialJoint",
+    "Ball",
+    "Body",
+    "Chart",
+    "Cylindrical",
+    "Distribution",
+    "Fixed",
+    "Floating",
+    "Free",
+    "GROUND",
+    "Helical",
+    "Joint",
+    "JointSpace",
+    "Kinematics",
+    "Link",
+    "Mechanism",
+    "Model",
+    "ModelError",
+    "Motion",
+    "Node",
+    "Numeric",
+    "Part",
+    "Phantom",
+    "Planar",
+    "Point",
+    "Port",
+    "Pose",
+    "Prismatic",
+    "Revolute",
+    "Shape",
+    "Slot",
+    "Solid",
+    "Spherical",
+    "Tree",
+    "Universal",
+    "Wrench",
+    "blame",
+    "column",
+    "fields",
+    "listing",
+    "look_up",
+    "replacing",
+    "spanning_tree",
+    "spatial",
+    "split",
+    "subspace",
+    "suggestion",
+    "title",
+]
