@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import casadi as ca
 import numpy as np
@@ -15,13 +15,6 @@ from .manifold import Closure, Local, Manifold, Mask
 type Given = Mapping[str, Any]
 
 _SERIES = fields.Numbers("a number or a list of numbers", ((), (fields.ANY_LENGTH,)))
-
-
-class Assembled(NamedTuple):
-    """The coordinates and rates of all joints."""
-
-    Q: Array
-    V: Array
 
 
 class Assembly:
@@ -59,7 +52,9 @@ class Assembly:
         """V with the given rates in place, and which those are."""
         V, held = V.copy(), np.zeros(len(V), bool)
         in_world = [name for name in rates if self.model.joints[name].world_rates]
-        axes = dict(zip(self._world_joints, self._world_axes(Q, p)[0].reshape(-1, 3, 3), strict=True)) if in_world else {}
+        axes = (
+            dict(zip(self._world_joints, self._world_axes(Q, p)[0].reshape(-1, 3, 3), strict=True)) if in_world else {}
+        )
         for name, value in rates.items():
             own = (value.reshape(-1, 3) @ axes[name]).ravel() if name in axes else value
             V[self.space.rates[name]], held[self.space.rates[name]] = own, True
@@ -136,7 +131,9 @@ class Assembly:
             rows = np.flatnonzero(abs(slip) > 0.01 * abs(slip).max())
             touched = set(local.G.columns[np.isin(local.G.rows, rows)].tolist())
             names = [name for name in rates if touched.intersection(range(len(V))[self.space.rates[name]])]
-            subject = f"The rates given for {listing(names or rates)} conflict" if rates else "Prescribed motions conflict"
+            subject = (
+                f"The rates given for {listing(names or rates)} conflict" if rates else "Prescribed motions conflict"
+            )
             raise ModelError(
                 f"{subject} with {self.closure.rows.describe(int(abs(slip).argmax()))}. "
                 "Give no more rates than the mechanism has freedoms, on joints that can move at this pose."

@@ -64,7 +64,7 @@ class Nearest:
         if n + m <= _DENSE_LIMIT:
             self._solve = partial(np.linalg.solve, Sparse(rows, columns, values, (n + m, n + m)).dense())
         else:
-            from scipy.sparse import csc_array, linalg  # noqa: PLC0415 (slow to import, and only large models need it)
+            from scipy.sparse import csc_array, linalg
 
             self._solve = linalg.splu(csc_array((values, (rows, columns)), shape=(n + m, n + m))).solve
 
@@ -82,7 +82,7 @@ class Nearest:
 def independent_rows(matrix: Array, tolerance: float = 10 * RANK_TOLERANCE) -> list[int]:
     """A well-conditioned set of rows that span all rows of a dimensionless matrix, by pivoted Gram-Schmidt."""
     if len(matrix) > _DENSE_LIMIT:
-        from scipy.linalg import qr  # noqa: PLC0415 (as above)
+        from scipy.linalg import qr
 
         triangle, order = qr(matrix.T, mode="r", pivoting=True)
         return sorted(order[: np.count_nonzero(abs(triangle.diagonal()) > tolerance)].tolist())

@@ -159,7 +159,9 @@ class Rows:
             return f"the constraint {block.name!r}"
         links = self.kinematics.links
         joints = [branch.joint for index in sorted(block.carriers) if (branch := links[index].branch) and branch.joint]
-        return f"the loop through the joints {listing([*joints, block.name])}" if joints else f"the joint {block.name!r}"
+        return (
+            f"the loop through the joints {listing([*joints, block.name])}" if joints else f"the joint {block.name!r}"
+        )
 
 
 def _by_speeds(expression: ca.SX, motion: Motion) -> ca.SX:
@@ -179,7 +181,7 @@ def _constraint(kinematics: Kinematics, name: str, constraint: Constraint) -> Bl
     g, slip = column(constraint.residual(motion)), column(constraint.slip(motion))
     if not motion.ports or not g.numel() + slip.numel():
         raise ModelError("it restricts no body or joint. Return an expression of positions, coordinates or rates.")
-    if not (g.is_regular() if g.is_constant() else True):
+    if spatial.holds_nan(column(g, slip)):
         raise ModelError("its residual is not a number. Use CasADi's functions (casadi.sin), not those of math.")
     if ca.depends_on(g, motion.speeds):
         raise ModelError("a position constraint cannot depend on velocities. Make it a velocity constraint.")

@@ -31,6 +31,7 @@ from .spatial import Pose, column
 from .tree import Node, Phantom, Tree, spanning_tree
 
 __all__ = [
+    "GROUND",
     "Array",
     "AxialJoint",
     "Ball",
@@ -41,7 +42,6 @@ __all__ = [
     "Fixed",
     "Floating",
     "Free",
-    "GROUND",
     "Helical",
     "Joint",
     "JointSpace",

@@ -161,7 +161,9 @@ class Motion:
         links = self.kinematics.links
         if joint in self.kinematics.joint_links:
             ports = [(links[index], self._link(index)) for index in self.kinematics.joint_links[joint]]
-            return column(*(ca.substitute([k.step.rates], [k.q, k.v], [port.place, port.speed])[0] for k, port in ports))
+            return column(
+                *(ca.substitute([k.step.rates], [k.q, k.v], [port.place, port.speed])[0] for k, port in ports)
+            )
         if not self.model.moves[joint]:
             return column()
         F, M = self.joint_frame(joint, 0), self.joint_frame(joint, 1)

@@ -143,3 +143,10 @@ def symmetric(matrix: ca.SX) -> ca.SX:
 def solve_positive(matrix: ca.SX, right: ca.SX) -> ca.SX:
     """Solves a small positive definite system."""
     return ca.ldl_solve(ca.densify(right), *ca.ldl(ca.densify(symmetric(matrix)), False))
+
+
+def holds_nan(expression: ca.SX) -> bool:
+    """Whether an expression has NaN in it, which is what `math.sin` and `float` make of a symbol."""
+    function = ca.Function("f", ca.symvar(expression), [expression])
+    constants = (k for k in range(function.n_instructions()) if function.instruction_id(k) == ca.OP_CONST)
+    return any(np.isnan(function.instruction_constant(k)) for k in constants)

@@ -1,0 +1,163 @@
+"""What a force is, and the most common kinds."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, NamedTuple, override
+
+import casadi as ca
+
+from topology import Model, ModelError, Motion, Part, column
+from topology.fields import JointName, Number, Series, TwoPoints
+
+type Load = tuple[Any, Any]
+
+
+class Evolution(NamedTuple):
+    """How one of a force's own states changes: its `rate`, its value at the `start`, and its typical size."""
+
+    rate: Any
+    start: Any = 0.0
+    scale: Any = 1.0  # of the parameters alone
+
+
+@dataclass(frozen=True)
+class Force(Part, abstract=True):
+    """Acts on the mechanism. A new kind gives a `potential`, `loads`, or both."""
+
+    section = "forces"
+    relative: ClassVar[bool] = False  # true if moving all its bodies as one changes nothing
+    applied: ClassVar[bool] = False  # true for an actuator, whose share the open equations list apart
+    stiff: ClassVar[bool] = True  # false if it cannot change quickly with the state
+
+    def input_size(self, model: Model) -> int:
+        """The size of this force's input, which takes its name and is `motion.input`."""
+        return 0
+
+    def potential(self, motion: Motion) -> Any:
+        """Stored energy [J]."""
+        return 0.0
+
+    def loads(self, motion: Motion) -> Iterable[Load]:
+        """Pairs of a velocity and the effort along it, whose product is the power that the force puts in.
+
+        A force at a point is `(motion.velocity(point), force)`, a torque `(motion.angular_velocity(body), torque)`,
+        and an effort in a joint `(motion.rate(joint), effort)`.
+        """
+        return ()
+
+    def kinetic(self, motion: Motion) -> Any:
+        """Kinetic energy [J] beyond the bodies' own, in terms of joint coordinates and rates."""
+        return 0.0
+
+    def evolve(self, motion: Motion) -> Mapping[str, Evolution]:
+        """The course of each `motion.state(name)` that this force keeps."""
+        return {}
+
+    def gaps(self, motion: Motion) -> Iterable[Any]:
+        """Dimensionless distances from where the force switches on. The integrator slows down as one nears zero."""
+        return ()
+
+
+def joint_effort(motion: Motion, joint: str, effort: ca.SX) -> Load:
+    """An effort along each rate of a joint, as a load."""
+    rate = motion.rate(joint)
+    if effort.numel() != rate.numel():
+        raise ModelError(
+            f"the joint {joint!r} has {rate.numel()} rates, but this force gives {effort.numel()} effort(s). "
+            "Name a joint with one freedom, or build the joint from several such."
+        )
+    return rate, effort
+
+
+def single(motion: Motion, joint: str) -> tuple[ca.SX, ca.SX]:
+    """The coordinate and rate of a joint that must have just one."""
+    if (count := len(motion.model.joints[joint].units)) != 1:
+        raise ModelError(
+            f"it needs a joint with one coordinate, but {joint!r} has {count}. "
+            "Name a revolute, prismatic or helical joint, or build the joint from several such."
+        )
+    return motion.coordinate(joint), motion.rate(joint)
+
+
+def span(motion: Motion, between: tuple[str, str]) -> tuple[ca.SX, ca.SX]:
+    """The distance between two points and its rate. Where they coincide, the rate is zero."""
+    start, end = (motion.position(name) for name in between)
+    length = ca.sqrt(ca.sumsqr(end - start) + (1e-100) ** 2)
+    return length, motion.derivative(length)
+
+
+@dataclass(frozen=True)
+class Spring(Force):
+    """A linear spring [N/m] and damper [N s/m] `between` two points, slack at `rest_length` [m] (absent: as drawn)."""
+
+    between: TwoPoints
+    _: KW_ONLY
+    stiffness: Number = 0.0
+    damping: Number = 0.0
+    rest_length: Number = None
+    relative = True
+
+    @override
+    def potential(self, motion: Motion) -> ca.SX:
+        start, end = (motion.model.points[name].at for name in self.between)
+        rest = ca.norm_2(end - start) if self.rest_length is None else self.rest_length
+        return self.stiffness / 2 * (span(motion, self.between)[0] - rest) ** 2  # type: ignore[no-any-return]
+
+    @override
+    def loads(self, motion: Motion) -> Iterable[Load]:
+        _, rate = span(motion, self.between)
+        return [(rate, -self.damping * rate)]
+
+
+@dataclass(frozen=True)
+class JointSpring(Force):
+    """A linear spring and damper on the coordinate of a `joint`, slack at `rest`."""
+
+    joint: JointName
+    _: KW_ONLY
+    stiffness: Number = 0.0
+    damping: Number = 0.0
+    rest: Number = 0.0
+    relative = True
+
+    @override
+    def potential(self, motion: Motion) -> Any:
+        return (
+            0.0 if self.stiffness.is_zero() else self.stiffness / 2 * (single(motion, self.joint)[0] - self.rest) ** 2
+        )
+
+    @override
+    def loads(self, motion: Motion) -> Iterable[Load]:
+        rate = motion.rate(self.joint)  # a damper alone suits any joint
+        return [(rate, -self.damping * rate)]
+
+
+@dataclass(frozen=True)
+class Effort(Force):
+    """A constant torque [N m] or force [N] along each rate of a `joint`, from the parent on the child."""
+
+    joint: JointName
+    value: Series
+    applied = True
+    stiff = False
+
+    @override
+    def loads(self, motion: Motion) -> Iterable[Load]:
+        return [joint_effort(motion, self.joint, column(self.value))]
+
+
+@dataclass(frozen=True)
+class Motor(Force):
+    """An effort along each rate of a `joint` that is an input, under this force's name. It is zero unless given."""
+
+    joint: JointName
+    applied = True
+    stiff = False
+
+    @override
+    def input_size(self, model: Model) -> int:
+        return max(1, sum(len(move.slides) for move in model.moves[self.joint]))
+
+    @override
+    def loads(self, motion: Motion) -> Iterable[Load]:
+        return [joint_effort(motion, self.joint, motion.input)]

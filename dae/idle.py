@@ -1,0 +1,85 @@
+"""Idle spins: a particle, or a thin rod between ball joints, turns with no inertia and with nothing acting on it.
+
+Such a spin moves nothing else, but it leaves M singular. A stand-in inertia about its axis keeps it from accelerating
+and changes no other result.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import casadi as ca
+import numpy as np
+
+from constraints import Rows
+from topology import GROUND, Array, Kinematics, Numeric, column
+
+from .loading import Loading
+
+_SAMPLES = 4
+
+
+def idle_inertias(kinematics: Kinematics, rows: Rows, loadings: Iterable[Loading]) -> dict[str, ca.SX]:
+    """Each body's 6x6 inertia, with stand-ins added."""
+    inertias, model = dict(kinematics.inertias), kinematics.model
+    bodies: dict[int, list[str]] = defaultdict(list)
+    for name in inertias.keys() - {GROUND}:
+        bodies[kinematics.seats[name].link].append(name)
+    resisting = _resisting(kinematics)
+    touches = [(port.slot, K) for block in rows.blocks for port, K in block.jacobians]
+    touches += [(port.slot, effort.T) for one in loadings for port, effort in one.efforts]
+    units = np.array([1, 1, 1, *[model.size] * 3])
+    for slot, matrix in touches:
+        if slot.kind == "link" and slot.number in resisting:
+            resisting[slot.number].append(matrix)
+    for index, matrices in resisting.items():
+        if not bodies[index]:
+            continue
+        inertia = sum(kinematics.inertias[name] for name in bodies[index])
+        own = _samples(kinematics, ca.SX(inertia)).reshape(-1, 6, 6).sum(axis=0) * np.outer(units, units)
+        values, vectors = np.linalg.eigh(own)
+        weightless = vectors[:, values <= 1e-14 * values[-1]]
+        if not weightless.size:
+            continue
+        wrenches = _samples(kinematics, ca.vertcat(ca.SX(0, 6), *matrices)).reshape(-1, 6) * units
+        wrenches /= np.maximum(np.linalg.norm(wrenches, axis=1, keepdims=True), 1e-300)
+        values, vectors = np.linalg.eigh((wrenches @ weightless).T @ (wrenches @ weightless))
+        axes = (weightless @ vectors[:, values < 1e-14])[:3]
+        if axes.size and (values[-1] > 1e-14 or own.any()):  # a body with no mass and no bond is the user's slip
+            axes = np.linalg.svd(axes, full_matrices=False)[0]
+            size = np.trace(own[:3, :3]) / _SAMPLES or model.mass * model.size**2
+            stand_in = np.zeros((6, 6))
+            stand_in[:3, :3] = size * np.where(abs(axes @ axes.T) > 1e-14, axes @ axes.T, 0)
+            inertias[min(bodies[index])] += ca.DM(stand_in)
+    return inertias
+
+
+def _resisting(kinematics: Kinematics) -> dict[int, list[ca.SX]]:
+    """For each link whose tree joints all allow idling, the wrenches that those joints can put on it, as rows."""
+    model, seats = kinematics.model, kinematics.seats
+    resisting: dict[int, list[ca.SX]] = {seat.link: [] for seat in seats.values() if seat.link}
+    for branch in kinematics.tree.branches:
+        if branch.joint is None or not branch.moves:
+            continue
+        for body, frame in zip((branch.inboard, branch.outboard), branch.frames, strict=True):
+            if not model.joints[branch.joint].may_idle:
+                resisting.pop(seats[body].link, None)
+            elif seats[body].link in resisting:
+                S = ca.horzcat(*(move.subspace(column(1, 0, 0, 0)[: move.nq]) for move in branch.moves))
+                locked = np.flatnonzero(~model.value(S).reshape(6, -1).any(axis=1)).tolist()
+                R, r = seats[body].R @ frame.R, kinematics.locate(body, frame.p)
+                resisting[seats[body].link].append(ca.blockcat(R.T, ca.SX(3, 3), -R.T @ ca.skew(r), R.T)[locked, :])
+    return resisting
+
+
+def _samples(kinematics: Kinematics, matrix: ca.SX) -> Array:
+    """A matrix at scattered values of whatever it depends on, parameters included."""
+    model = kinematics.model
+    if matrix.is_constant():
+        return np.tile(model.value(ca.vec(matrix.T)), (_SAMPLES, 1))
+    known = {symbol.element_hash(): index for index, symbol in enumerate(model.parameters.values())}
+    symbols = ca.symvar(matrix)
+    values = np.random.default_rng(0).uniform(0.5, 1, (_SAMPLES, len(symbols)))
+    for place, symbol in enumerate(symbols):
+        if symbol.element_hash() in known:
+            values[:, place] *= model.defaults[known[symbol.element_hash()]] or model.size
+    return np.nan_to_num(Numeric.of([column(*symbols)], [matrix]).over(_SAMPLES, values)[0])

@@ -1,0 +1,122 @@
+"""How each formulation is integrated: its program, its restarts, and its checks."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+import numpy as np
+
+from topology import Array, JointSpace, Numeric, column
+
+from .formulations import state_rates
+from .integration import Integration
+from .program import Form, Program
+from .signals import Signals
+from .stabilised import Stabilised, Tuning
+
+if TYPE_CHECKING:
+    from .simulation import Settings
+
+
+class Segment(NamedTuple):
+    """How to go on from a state, and for how many seconds at most."""
+
+    y: Array
+    z: Array
+    gains: Array
+    length: float
+
+
+class Scheme:
+    """Baumgarte's formulation, as an ODE. The others change what they must."""
+
+    plain: ClassVar[bool] = True  # whether a run may be one call of the integrator
+    takes_all_rows: ClassVar[bool] = True  # whether it copes with rows that are not independent
+
+    def __init__(self, stabilised: Stabilised, space: JointSpace, compile: bool | None) -> None:
+        self.stabilised, self.equations = stabilised, stabilised.equations
+        self.program = Program(self.equations, space, self.form())
+        self.integration = Integration(self.program, compile)
+
+    def form(self) -> Form:
+        """The equations."""
+        own = self.stabilised
+        return Form(own.gains, state_rates(self.equations, own.v_dot, own.lam, own.pole), own.lam, own.risk)
+
+    def stiff(self, settings: Settings) -> bool:
+        """Whether the formulation itself needs the whole Jacobian."""
+        return settings.pole is not None or (settings.integrator == "idas" and self.program.nx <= 30)
+
+    def segment(
+        self,
+        t: float,
+        y: Array,
+        scales: Array,
+        u: Array,
+        p: Array,
+        tuning: Tuning,
+        settings: Settings,
+        signals: Signals,
+    ) -> Segment:
+        """Prepares a restart of the integrator."""
+        gains = self.stabilised.gain_values(tuning, settings.tolerance, settings.pole, settings.damping)
+        return Segment(y, y[:0], gains, np.inf)
+
+    def reported(self, t: Array, states: Array, p: Array) -> Array:
+        """The states that the integrator's own stand for."""
+        return states
+
+    @cached_property
+    def _violations(self) -> Numeric:
+        equations, rows = self.equations, self.equations.rows
+        return Numeric.of([equations.t, equations.x, equations.p], [rows.g[rows.live, 0], rows.g_dot[rows.live, 0]])
+
+    def trusted(self, t: Array, states: Array, p: Array, tuning: Tuning, settings: Settings) -> int:
+        """How many states hold the rows that were left out as redundant about as well as they hold the rest."""
+        if tuning.active.all():
+            return len(t)
+        g, g_dot = self._violations.over(len(t), t[:, None], states[:, : self.program.nx], p)
+        violation = np.maximum(abs(g), abs(g_dot) / tuning.pace) / self.equations.rows.scales[self.stabilised.live]
+        left_out, held = ((violation * mask).max(axis=1) for mask in (1 - tuning.active, tuning.active))
+        broken = left_out > 30 * np.maximum.accumulate(held) + 10 * left_out[0] + max(settings.tolerance, 1e-11)
+        return int(broken.argmax()) if broken.any() else len(t)
+
+    def diagnose(self, t: float, x: Array, u: Array, p: Array, tuning: Tuning, integrator: str) -> str:
+        """The likely cause of a failure just after this state, and the remedy."""
+        equations, own = self.equations, self.stabilised
+        pivots = own.evaluate(t, x, u, p, own.gain_values(tuning, 1e-16, 0.0))[2]
+        if len(pivots) and (weakness := self._weakness(t, x, p)) is not None:
+            return self.singular(equations.rows.describe(weakness))
+        sizes = [column(*(effort for _, effort in one.efforts)) for one in equations.loadings.values()]
+        efforts = Numeric.of([equations.t, equations.x, equations.u, equations.p], sizes)(t, x, u, p)
+        largest = {
+            name: np.nan_to_num(abs(e).max(initial=0), nan=np.inf)
+            for name, e in zip(equations.loadings, efforts, strict=True)
+        }
+        if largest:
+            name = max(largest, key=lambda name: largest[name])
+            return (
+                f"A force may be growing without bound, jumping or losing its value: the largest is {name!r}, at "
+                f"{largest[name]:.3g}. Check its law there. If it is merely stiff, use the integrator 'idas' or 'rosenbrock'."
+            )
+        return (
+            f"The integrator {integrator!r} could not meet the tolerance, or ran out of steps. "
+            "Check that no freedom loses its inertia there, loosen the tolerance, or ask for more output times."
+        )
+
+    def _weakness(self, t: float, x: Array, p: Array) -> int | None:
+        """The row that has most to do with a nearby singular pose, if there is one."""
+        left, values, _ = np.linalg.svd(self.stabilised.jacobian(t, x, p), full_matrices=False)
+        values = values[values > 1e-7]
+        if len(values) and values[-1] > 0.05:
+            return None
+        return self.stabilised.live[int(abs(left[:, max(len(values) - 1, 0)]).argmax())]
+
+    def singular(self, where: str) -> str:
+        """What to say about a failure at a singular pose."""
+        return (
+            f"The mechanism locks, or meets a singular pose that it cannot pass, in {where}. "
+            "If a joint is driven, keep it within its reach; else check the lengths."
+        )
+
+
+SCHEMES: dict[str, type[Scheme]] = {"baumgarte": Scheme}

@@ -1,0 +1,186 @@
+"""The index-1 equations with λ eliminated and Baumgarte's terms, softened so that they survive any loss of rank.
+
+Each pivot d of the constraint rows is inverted as 1/d while it is large, and fades out as it falls below a small ε.
+So a redundant row does no harm, and at a singular pose the mechanism coasts through on its smooth branch. All settings
+are inputs of the equations, so changing them compiles nothing.
+"""
+
+import os
+from functools import cached_property
+from typing import NamedTuple
+
+import casadi as ca
+import numpy as np
+
+from constraints import Sparse, independent_rows
+from topology import Array, ModelError, Numeric, column, listing
+
+from .dynamics import Dynamics
+from .equations import Equations
+from .reactions import Reactions
+
+_POLE_PER_PACE = float(os.environ.get("PP", 6))
+_POLE_PER_RATE = float(os.environ.get("PR", 6))
+_EPS = float(os.environ.get("EPS", 0.01))
+_K = int(os.environ.get("KK", 3))
+_SAMPLES = 5
+
+
+class Tuning(NamedTuple):
+    """What a start says about the mechanism: its `size` [m] and `pace` [1/s], and the live rows that are independent."""
+
+    size: float
+    pace: float
+    active: Array  # 1 or 0
+    nominal: Array  # each row's pivot at ordinary poses
+
+
+class Stabilised:
+    """`v_dot` and `lam` in terms of the equations' symbols and the symbols `gains`."""
+
+    def __init__(self, equations: Equations) -> None:
+        self.equations, self.live = equations, equations.rows.live
+        count, rows = len(self.live), equations.rows
+        floor, growth, self.damping = (ca.SX.sym(name) for name in ("floor", "growth", "damping"))
+        self.active, softness, per_nominal = (ca.SX.sym(name, count) for name in ("active", "eps", "per_nominal"))
+        self.gains = column(floor, growth, self.damping, self.active, softness, per_nominal)
+        carriers = sorted(set().union(*(block.carriers for block in rows.blocks)))
+        links = equations.kinematics.links
+        rates = column(*(links[i].v[k] for i in carriers for k, slide in enumerate(links[i].move.slides) if not slide))
+        # The pole keeps pace with the motion, which may become much quicker than it starts.
+        self.pole = ca.sqrt(floor + growth / rates.numel() * ca.sumsqr(rates)) if rates.numel() else ca.sqrt(floor)
+
+        def soften(k: int, pivot: ca.SX) -> ca.SX:
+            inverse = 1 / (pivot + softness[k])
+            share = softness[k] * inverse  # three proximal iterations, in closed form
+            if _K == 0:
+                return self.active[k] * pivot / (pivot**2 + softness[k] ** 2)
+            return self.active[k] * inverse * (1 + share * (1 + share) if _K == 3 else 1 + share)
+
+        self.dynamics = Dynamics(equations, self.live, soften)
+        self.v_dot, self.lam = self.dynamics.accelerations(self.pole, self.damping)
+        self.risk = ca.SX(0)
+        if count:
+            # Off the constraints by more than the smallest pivot, a path turns the corner onto another branch.
+            least = ca.mmin((self.dynamics.row_pivots + softness) * per_nominal)
+            allowed = ca.fmin(least * (0.3 + 30 * least), 1)
+            self.risk = ca.sumsqr(rows.g[self.live, 0] * ca.DM(1 / rows.scales[self.live])) > allowed**2
+        self._nominals: dict[bytes, Array] = {}
+
+    @property
+    def symbols(self) -> list[ca.SX]:
+        """t, x, u, p and the gains."""
+        equations = self.equations
+        return [equations.t, equations.x, equations.u, equations.p, self.gains]
+
+    @cached_property
+    def evaluate(self) -> Numeric:
+        """v̇, λ, the row pivots and the joint pivots, from `symbols`."""
+        return Numeric.of(self.symbols, [self.v_dot, self.lam, self.dynamics.row_pivots, self.dynamics.joint_pivots])
+
+    def gain_values(self, tuning: Tuning, tolerance: float, pole: float | None = None, damping: float = 1.0) -> Array:
+        """The `gains`. ε must lie well above the drift that the tolerance allows, and is itself an error."""
+        softness = np.where(tuning.active, _EPS * np.sqrt(tolerance), 1.0) * tuning.nominal
+        poles = [(_POLE_PER_PACE * tuning.pace) ** 2, _POLE_PER_RATE**2] if pole is None else [pole**2, 0.0]
+        return np.concatenate([poles, [damping], tuning.active, softness, 1 / tuning.nominal])
+
+    def tune(self, t: float, x: Array, u: Array, p: Array) -> Tuning:
+        """Reads the scales and the rank off a start, and raises ModelError if some freedom has no inertia."""
+        equations, model = self.equations, self.equations.model
+        size = model.size if p is model.defaults else model.size_at(p)
+        tuning = self.with_rows(Tuning(size, 0.0, np.ones(0), np.ones(0)), np.ones(len(self.live)), p)
+        v_dot, _, pivots, joint_pivots = self.evaluate(t, x, u, p, self.gain_values(tuning, 1e-20, 0.0))
+        self._require_inertia(joint_pivots)
+        if (pivots < 1e-4 * tuning.nominal).any():
+            tuning = self.with_rows(tuning, self.independent(t, x, p), p)
+            v_dot = self.evaluate(t, x, u, p, self.gain_values(tuning, 1e-20, 0.0))[0]
+        nq, units = equations.q.numel(), equations.kinematics.chart.scales(size)[1]
+        rates, accelerations = x[nq : nq + len(units)] / units, np.nan_to_num(v_dot / units, posinf=0, neginf=0)
+        falling = float(np.linalg.norm(model.value(model.gravity, p))) / size
+        return tuning._replace(
+            pace=max(abs(rates).max(initial=0), np.sqrt(max(falling, abs(accelerations).max(initial=0))))
+        )
+
+    def independent(self, t: float, x: Array, p: Array) -> Array:
+        """1 for each live row in a well-conditioned set that spans them all at this pose, and 0 for the rest."""
+        active = np.zeros(len(self.live))
+        active[independent_rows(self.jacobian(t, x, p))] = 1
+        return active
+
+    def jacobian(self, t: float, x: Array, p: Array) -> Array:
+        """The live rows of G, dimensionless."""
+        evaluate, rows, columns = self._jacobian
+        scales, units = self.equations.rows.scales[self.live], self.equations.v_units
+        values = np.nan_to_num(evaluate(t, x, p)[0]) * units[columns] / scales[rows]
+        return Sparse(rows, columns, values, (len(scales), len(units))).dense()
+
+    @cached_property
+    def _jacobian(self) -> tuple[Numeric, np.typing.NDArray[np.intp], np.typing.NDArray[np.intp]]:
+        equations = self.equations
+        G = equations.rows.jacobian[self.live, :]
+        rows, columns = (np.array(indices, np.intp) for indices in G.sparsity().get_triplet())
+        return Numeric(ca.Function("G", [equations.t, equations.x, equations.p], [G])), rows, columns
+
+    def with_rows(self, tuning: Tuning, active: Array, p: Array) -> Tuning:
+        """The tuning for another choice of rows."""
+        key = active.tobytes() + p.tobytes()
+        if (nominal := self._nominals.get(key)) is None:
+            if len(self._nominals) > 64:
+                self._nominals.clear()
+            nominal = self._nominals[key] = self._nominal(tuning.size, active, p) if len(active) else active
+        return tuning._replace(active=active, nominal=nominal)
+
+    def _nominal(self, size: float, active: Array, p: Array) -> Array:
+        """The pivots at scattered poses, which are neither singular nor redundant by accident."""
+        equations, chart, rows = self.equations, self.equations.kinematics.chart, self.equations.rows
+        squares = rows.scales[self.live] ** 2
+        floor = 1e-2 * squares / (equations.model.mass * size**2)
+        x = np.zeros((_SAMPLES, equations.x.numel()))
+        x[:, : len(chart.drawn)] = chart.samples(chart.drawn, size, 0.5, _SAMPLES)
+        gains = self.gain_values(Tuning(size, 0.0, active, floor), 1e-12, 0.0)
+        pivots = self.evaluate.over(_SAMPLES, np.zeros(1), x, np.zeros(equations.u.numel()), p, gains)[2]
+        typical = np.median(np.nan_to_num(pivots, posinf=0, neginf=0), axis=0) / squares
+        blocks = np.searchsorted([own.stop for own in rows.ranges], self.live, side="right")
+        strongest = np.zeros(len(rows.blocks))
+        np.maximum.at(strongest, blocks, typical)
+        return np.maximum(np.maximum(typical, 1e-4 * strongest[blocks]) * squares, floor)  # type: ignore[no-any-return]
+
+    def _require_inertia(self, pivots: Array) -> None:
+        equations, model = self.equations, self.equations.model
+        weak = ~(pivots * equations.v_units**2 > self.dynamics.least_inertias)
+        if weak.any():  # a zero pivot spoils those inboard of it, so the last is the cause
+            owners = [link.branch for link in equations.kinematics.links for _ in range(link.v.numel())]
+            branch = owners[np.flatnonzero(weak)[-1]]
+            assert branch is not None
+            if branch.joint is None:
+                joints = [
+                    name for name, joint in model.joints.items() if branch.outboard in (joint.parent, joint.child)
+                ]
+                subject = f"Body {branch.outboard!r} (on {listing(joints)})"
+            else:
+                joint = model.joints[branch.joint]
+                subject = f"Joint {branch.joint!r}, between {joint.parent!r} and {joint.child!r},"
+            raise ModelError(
+                f"{subject} has a freedom with no inertia, so its motion is not determined. "
+                "Give a mass or an inertia to a body that this freedom moves, or take the freedom away."
+            )
+
+    def with_own_states(self, t: float, x: Array, u: Array, p: Array, tuning: Tuning) -> Array:
+        """x with the forces' own states at their start values, which may depend on the loads that they cause."""
+        x, count = x.copy(), self.equations.s.numel()
+        gains = self.gain_values(tuning, 1e-20, 0.0)
+        for _ in range(100 if count else 0):
+            before, x[-count:] = x[-count:].copy(), self._own_starts(t, x, u, p, gains)[0]
+            if np.allclose(before, x[-count:], rtol=1e-13, atol=0):
+                break
+        return x
+
+    @cached_property
+    def _own_starts(self) -> Numeric:
+        equations = self.equations
+        starts = Reactions(equations).with_loads(column(*(one.start for one in equations.evolutions.values())))
+        return Numeric.of(self.symbols, self.solved(starts))
+
+    def solved(self, *expressions: ca.SX) -> list[ca.SX]:
+        """Expressions of the equations' v̇ and λ, with their solution put in."""
+        return ca.substitute(list(expressions), [self.equations.v_dot, self.equations.lam], [self.v_dot, self.lam])

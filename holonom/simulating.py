@@ -1,0 +1,116 @@
+"""Building a system, assembling its states and running it."""
+
+from functools import cached_property
+from typing import Any, Literal, Self
+
+from constraints import Given
+from dae import Inputs, Signals, SimulationError, Start
+from topology import Mechanism, Model, ModelError
+
+from . import options, starts
+from .engine import Engine
+from .results import State, Trajectory
+from .starts import Parameters
+
+
+class Simulating:
+    """The part of a system that builds its equations, assembles states and runs."""
+
+    def __init__(
+        self, mechanism: Mechanism, coordinates: Literal["joint", "absolute"] = "joint", compile: bool | None = None
+    ) -> None:
+        options.choice(coordinates, ("joint", "absolute"), "set of coordinates")
+        if compile not in (True, False, None):
+            raise ModelError(f"`compile` must be True, False or None, not {compile!r}.")
+        self.coordinates, self.compile = coordinates, compile
+        self.engine = Engine(Model(mechanism), absolute=coordinates == "absolute", compile=compile)
+        self._default = starts.assembled(self.engine, p=self.engine.model.defaults)
+        self._idle = Signals(self.engine.kinematics, None)
+
+    @property
+    def mechanism(self) -> Mechanism:
+        """A copy of the mechanism as it was when the system was built."""
+        return self.engine.model.mechanism.copy()
+
+    @cached_property
+    def _rank(self) -> int:
+        return self.engine.rank(self._default.record)
+
+    @property
+    def dof(self) -> int:
+        """The number of free velocities, at ordinary poses."""
+        return self.engine.equations.v.numel() - self._rank
+
+    @property
+    def redundant(self) -> int:
+        """The number of constraint equations that follow from the others."""
+        return len(self.engine.equations.rows) - self._rank
+
+    def assemble(
+        self,
+        coordinates: Given | None = None,
+        rates: Given | None = None,
+        *,
+        parameters: Parameters | None = None,
+        inputs: Inputs | None = None,
+        guess: State | Given | None = None,
+        t: float = 0.0,
+        project: bool = True,
+    ) -> State:
+        """The state that has the given `coordinates` and `rates`, by joint name, exactly.
+
+        They are reached continuously from the mechanism's own start, so the linkage stays on its branch. The other
+        coordinates are the nearest that close the loops, and the other rates take the least kinetic energy. A `guess`,
+        as a state or as coordinates, takes the place of that start. With `project=False` the values are used as they
+        are, even if they violate the constraints.
+        """
+        p = self.engine.model.parameter_values(parameters)
+        t = options.number(t, "time", -1e300)
+        return starts.assembled(self.engine, coordinates, rates, p=p, t=t, guess=guess, inputs=inputs, project=project)
+
+    def simulate(
+        self,
+        times: Any,
+        start: State | Given | None = None,
+        inputs: Inputs | None = None,
+        parameters: Parameters | None = None,
+        tolerance: float = 1e-8,
+        integrator: str = "idas",
+        formulation: str = "baumgarte",
+        *,
+        pole: float | None = None,
+        damping: float = 1.0,
+    ) -> Trajectory:
+        """The motion at `times` [s], of which the first is the start; or at 1001 even times over a duration.
+
+        `start` is a state, or coordinates to assemble one from. Each of the `inputs` is a constant, `Samples`, a
+        value for each time, or a CasADi function `f(t)` or `f(t, motion)`. `tolerance` is the error of one step,
+        relative to the mechanism's own size and pace. `pole` [1/s] and `damping` set Baumgarte's gains,
+        g̈ + 2·damping·pole·ġ + pole²·g = 0, which otherwise follow the motion.
+        """
+        settings = options.settings(tolerance, integrator, formulation, pole, damping)
+        engine = self.engine
+        outputs = options.outputs(times, start.t if isinstance(start, State) else 0.0, len(self._default.begun.x))
+        begun = self._begin(start, parameters, outputs.start)
+        signals = self._idle if inputs is None else Signals(engine.kinematics, inputs, outputs.times)
+        try:
+            return Trajectory(engine, engine.simulator.run(begun, outputs, signals, settings))
+        except SimulationError as error:
+            if error.partial is not None:
+                error.partial = Trajectory(engine, error.partial)
+            raise
+
+    def _begin(self, start: State | Given | None, parameters: Parameters | None, t: float) -> Start:
+        if isinstance(start, State):
+            return starts.resumed(self.engine, start, parameters, t)
+        if isinstance(start, Trajectory):
+            raise ModelError("The start must be one state. For the end of a run, give run[-1].")
+        state = (
+            self._default
+            if start is None and not parameters and t == 0
+            else self.assemble(start, parameters=parameters, t=t)
+        )
+        return state.begun  # type: ignore[no-any-return]
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
+        return type(self), (self.engine.model.mechanism, self.coordinates, self.compile)
