@@ -11,7 +11,9 @@ from .native import Library
 from .quantities import Quantities
 from .redundancy import LeastNorm, Redundancy
 from .signals import Inputs, Samples, Signals, finite, require_increasing
-from .simulation import Outputs, Record, Settings, Simulator, Start
+from .runs import Outputs
+from .schemes import Settings
+from .simulation import Record, Simulator, Start
 
 __all__ = [
     "INTEGRABLE",
