@@ -1,6 +1,6 @@
 """Constrained multibody dynamics: describe a mechanism as a graph, then simulate, analyse or export it."""
 
-from constraints import Constraint, Distance, Rolling
+from constraints import Constraint, Coupling, Distance, Driver, Gear, Rack, Rolling
 from dae import Effort, Evolution, Force, JointSpring, Motor, Samples, SimulationError, Spring
 from topology import (
     Body,
@@ -30,14 +30,17 @@ from .system import System
 __all__ = [
     "Body",
     "Constraint",
+    "Coupling",
     "Cylindrical",
     "Distance",
+    "Driver",
     "Effort",
     "Evolution",
     "Fixed",
     "Floating",
     "Force",
     "Free",
+    "Gear",
     "Helical",
     "Joint",
     "JointSpring",
@@ -49,6 +52,7 @@ __all__ = [
     "Point",
     "Pose",
     "Prismatic",
+    "Rack",
     "Revolute",
     "Rolling",
     "Samples",

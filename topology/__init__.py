@@ -28,6 +28,8 @@ from .numeric import Numeric
 from .parts import GROUND, Body, Distribution, Part, Point, Shape, Solid, blame, title
 from .saving import replacing
 from .spatial import Pose, column
+from .splines import Spline
+from .tracing import arity, traced
 from .tree import Node, Phantom, Tree, spanning_tree
 
 __all__ = [
@@ -65,9 +67,11 @@ __all__ = [
     "Slot",
     "Solid",
     "Spherical",
+    "Spline",
     "Tree",
     "Universal",
     "Wrench",
+    "arity",
     "blame",
     "column",
     "fields",
@@ -80,4 +84,5 @@ __all__ = [
     "subspace",
     "suggestion",
     "title",
+    "traced",
 ]

@@ -33,7 +33,8 @@ class Numbers:
     wanted: str
     shapes: tuple[tuple[int, ...], ...]
     rule: Callable[[Array], str | None] | None = None
-    geometry: Literal["position", "vector", "tensor", "rotation", "length"] | None = None
+    geometry: Literal["position", "vector", "tensor", "rotation", "turn", "length"] | None = None
+    parametric: bool = True
 
     def clean(self, value: object) -> Any:
         """The value as floats and parameter names in nested tuples."""
@@ -41,6 +42,8 @@ class Numbers:
         shape = _shape(cleaned)
         if not any(_fits(shape, allowed) for allowed in self.shapes):
             raise ModelError(f"must be {self.wanted}, not {reprlib.repr(value)}.")
+        if not self.parametric and (text := next((x for x in leaves(cleaned) if isinstance(x, str)), None)) is not None:
+            raise ModelError(f"must be plain numbers, without parameters, but holds {reprlib.repr(text)}.")
         return cleaned
 
 
@@ -147,6 +150,16 @@ def _positive(value: Array) -> str | None:
     return "must be above zero" if (value <= 0).any() else None
 
 
+def _increasing(value: Array) -> str | None:
+    if (stalled := np.flatnonzero(np.diff(value) <= 0)).size:
+        return f"must increase, but {value[stalled[0] + 1]:g} follows {value[stalled[0]]:g}: sort them, without repeats"
+    return None if len(value) > 1 else "needs at least two entries"
+
+
+def _placement(value: Array) -> str | None:
+    return next(filter(None, map(_not_zero, value[:, 3:6])), None)
+
+
 def _not_zero(value: Array) -> str | None:
     return None if np.linalg.norm(value) > 1 / _LARGEST else "has no direction: give a vector that is not zero"
 
@@ -169,17 +182,25 @@ def _rotation(value: Array) -> str | None:
 
 
 _THREE = "three numbers [x, y, z]"
+_QUATERNION = "a quaternion [w, x, y, z] or a 3x3 matrix"
 Number = Annotated[Any, Numbers("a number", ((),))]
 NotNegative = Annotated[Any, Numbers("a number", ((),), _not_negative)]
 Positive = Annotated[Any, Numbers("a number", ((),), _positive)]
 Length = Annotated[Any, Numbers("a number", ((),), _positive, "length")]
 Series = Annotated[Any, Numbers("a number or a list of numbers", ((), (ANY_LENGTH,)))]
+Values = Annotated[Any, Numbers("a list of numbers", ((ANY_LENGTH,),))]
+Times = Annotated[Any, Numbers("a list of times", ((ANY_LENGTH,),), _increasing, parametric=False)]
+Masses = Annotated[Any, Numbers("a list of numbers", ((ANY_LENGTH,),), _not_negative)]
+Edges = Annotated[Any, Numbers("three edge lengths", ((3,),), _not_negative)]
 Position = Annotated[Any, Numbers(_THREE, ((3,),), None, "position")]
 Positions = Annotated[Any, Numbers("a list of points [x, y, z]", ((ANY_LENGTH, 3),), None, "position")]
 Vector = Annotated[Any, Numbers(_THREE, ((3,),), None, "vector")]
 Direction = Annotated[Any, Numbers(_THREE, ((3,),), _not_zero, "vector")]
 Inertia = Annotated[Any, Numbers("three moments or a 3x3 matrix", ((3,), (3, 3)), _inertia, "tensor")]
-Rotation = Annotated[Any, Numbers("a quaternion [w, x, y, z] or a 3x3 matrix", ((4,), (3, 3)), _rotation, "rotation")]
+# A Rotation says where a frame's axes point. A Turn takes one drawn thing to another, so it moves as a tensor does.
+Rotation = Annotated[Any, Numbers(_QUATERNION, ((4,), (3, 3)), _rotation, "rotation")]
+Turn = Annotated[Any, Numbers(_QUATERNION, ((4,), (3, 3)), _rotation, "turn")]
+Placement = Annotated[Any, Numbers("rows [x, y, z, axis x, axis y, axis z, angle]", ((ANY_LENGTH, 7),), _placement)]
 BodyName = Annotated[str, Names("bodies")]
 JointName = Annotated[str, Names("joints")]
 PointName = Annotated[str, Names("points")]

@@ -49,6 +49,7 @@ class Part:
 
     section: ClassVar[str]
     kind: ClassVar[str]
+    portable: ClassVar[bool] = False  # true if its Python functions take and give no vectors, but through a `motion`
 
     def __init_subclass__(cls, *, abstract: bool = False) -> None:
         cls.kind = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
