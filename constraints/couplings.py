@@ -106,7 +106,7 @@ class Rack(Transmission):
 
 @dataclass(frozen=True)
 class Driver(Constraint):
-    """Makes a `joint` follow a constant `speed`, a CasADi `function` of time, or `values` sampled at `times` [s].
+    """Makes a `joint` follow a constant `speed`, a CasADi `function` of time, or `coordinates` sampled at `times` [s].
 
     At a `speed`, the coordinate at t = 0 is the joint's own start `coordinate`, or else zero. Samples are joined by a
     cubic spline, which goes on at a steady speed past their ends or, if `periodic`, repeats.
@@ -117,24 +117,26 @@ class Driver(Constraint):
     speed: Number = None
     function: Callable[..., Any] | None = None
     times: Times = None
-    values: Values = None
+    coordinates: Values = None
     periodic: bool = False
     relative = True
     portable = True
 
     @override
     def check(self) -> None:
-        if (self.times is None) != (self.values is None):
-            raise ModelError("give both 'times' and 'values', or neither.")
+        if (self.times is None) != (self.coordinates is None):
+            raise ModelError("give both 'times' and 'coordinates', or neither.")
         if sum(source is not None for source in (self.speed, self.function, self.times)) != 1:
-            raise ModelError("give just one of a 'speed', a 'function', or 'times' and 'values'.")
+            raise ModelError("give just one of a 'speed', a 'function', or 'times' and 'coordinates'.")
         if self.times is None:
             if self.periodic:
-                raise ModelError("only samples can be 'periodic'. Give 'times' and 'values', or leave it out.")
-        elif len(self.times) != len(self.values):
-            raise ModelError(f"it has {len(self.times)} 'times' but {len(self.values)} 'values'. Give one for each.")
-        elif self.periodic and abs(self.values[-1] - self.values[0]) > 1e-6 * np.ptp(self.values):
-            raise ModelError("to be 'periodic', its last value must repeat its first.")
+                raise ModelError("only samples can be 'periodic'. Give 'times' and 'coordinates', or leave it out.")
+        elif len(self.times) != len(self.coordinates):
+            raise ModelError(
+                f"it has {len(self.times)} 'times' but {len(self.coordinates)} 'coordinates'. Give one for each."
+            )
+        elif self.periodic and abs(self.coordinates[-1] - self.coordinates[0]) > 1e-6 * np.ptp(self.coordinates):
+            raise ModelError("to be 'periodic', its last coordinate must repeat its first.")
 
     @override
     def residual(self, motion: Motion) -> ca.SX:
@@ -148,4 +150,4 @@ class Driver(Constraint):
             start = motion.model.joints[self.joint].coordinate
             return column(self.speed * motion.time + (0 if start is None else start))
         ends = "periodic" if self.periodic else "not-a-knot"
-        return Spline(motion.model.value(self.times), self.values, ends)(motion.time)  # type: ignore[arg-type]
+        return Spline(motion.model.value(self.times), self.coordinates, ends)(motion.time)  # type: ignore[arg-type]

@@ -6,25 +6,29 @@ from .errors import SimulationError
 from .forces import Effort, Evolution, Force, JointSpring, Motor, Spring
 from .formulations import INTEGRABLE
 from .integration import INTEGRATORS, Rental
+from .joint_forces import Armature, JointFriction, JointStop
 from .loading import kinetic_energy
 from .native import Library
 from .quantities import Quantities
 from .redundancy import LeastNorm, Redundancy
-from .signals import Inputs, Samples, Signals, finite, require_increasing
 from .runs import Outputs
 from .schemes import Settings
+from .signals import Inputs, Samples, Signals, finite, require_increasing
 from .simulation import Record, Simulator, Start
 
 __all__ = [
     "INTEGRABLE",
     "INTEGRATORS",
+    "Armature",
     "Dynamics",
     "Effort",
     "Equations",
     "Evolution",
     "Force",
     "Inputs",
+    "JointFriction",
     "JointSpring",
+    "JointStop",
     "LeastNorm",
     "Library",
     "Motor",
