@@ -8,6 +8,7 @@ from .formulations import INTEGRABLE
 from .integration import INTEGRATORS, Rental
 from .joint_forces import Armature, JointFriction, JointStop
 from .loading import kinetic_energy
+from .named import Named
 from .native import Library
 from .quantities import Quantities
 from .redundancy import LeastNorm, Redundancy
@@ -15,10 +16,12 @@ from .runs import Outputs
 from .schemes import Settings
 from .signals import Inputs, Samples, Signals, finite, require_increasing
 from .simulation import Record, Simulator, Start
+from .terms import SYMBOLS, Terms, terms
 
 __all__ = [
     "INTEGRABLE",
     "INTEGRATORS",
+    "SYMBOLS",
     "Armature",
     "Dynamics",
     "Effort",
@@ -32,6 +35,7 @@ __all__ = [
     "LeastNorm",
     "Library",
     "Motor",
+    "Named",
     "Outputs",
     "Quantities",
     "Record",
@@ -44,8 +48,10 @@ __all__ = [
     "Simulator",
     "Spring",
     "Start",
+    "Terms",
     "equations_of_motion",
     "finite",
     "kinetic_energy",
     "require_increasing",
+    "terms",
 ]

@@ -18,10 +18,13 @@ type Soften = Callable[[int, ca.SX], ca.SX]
 class Dynamics:
     """Factorises M and the chosen `rows` of G once, for any number of solves.
 
-    `soften(k, d)` stands for 1/d, where d is the positive pivot of the k-th chosen row.
+    `soften(k, d)` stands for 1/d, where d is the positive pivot of the k-th chosen row. Where `free` is 0
+    rather than 1, that entry of the solution is held at zero.
     """
 
-    def __init__(self, equations: Equations, rows: list[int], soften: Soften | None = None) -> None:
+    def __init__(
+        self, equations: Equations, rows: list[int], soften: Soften | None = None, free: ca.SX | None = None
+    ) -> None:
         self.equations, self.rows = equations, rows
         links, blocks = equations.kinematics.links, equations.rows.blocks
         sizes = {Slot("link", index): 6 for index in range(len(links))}
@@ -49,15 +52,17 @@ class Dynamics:
         row_pivots: dict[int, ca.SX] = {}
         joint_pivots: dict[tuple[int, int], ca.SX] = {}
 
+        first = np.cumsum([0, *(link.v.numel() for link in links)]).tolist()
+
         def invert(slot: Slot, index: int, pivot: ca.SX) -> ca.SX:
             if slot.kind == "rate":
                 joint_pivots[slot.number, index] = pivot
-                return 1 / pivot
+                return (1 if free is None else free[first[slot.number] + index]) / pivot
             k = self._places[slot][index]
             row_pivots[k] = -pivot
             return 1 / pivot if soften is None else -soften(k, -pivot)
 
-        self._factors = Factorisation(links, forms, sizes, ready, invert)
+        self._factors = Factorisation(links, forms, sizes, ready, invert, in_rates=free is not None)
         self.row_pivots = column(*(row_pivots[k] for k in range(len(rows))))
         self.joint_pivots = column(*(joint_pivots[key] for key in sorted(joint_pivots)))
 

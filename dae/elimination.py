@@ -30,7 +30,8 @@ class _Front(NamedTuple):
 class Factorisation:
     """Factorises the sum of `forms`. `ready` lists the multipliers that can go once each link has gone.
 
-    `invert(slot, index, pivot)` gives each pivot's reciprocal, or a softened one.
+    `invert(slot, index, pivot)` gives each pivot's reciprocal, or a softened one. With `in_rates` a joint's pivots
+    belong to its own v̇, which costs more but lets a zero reciprocal hold that v̇ at zero.
     """
 
     def __init__(
@@ -40,7 +41,10 @@ class Factorisation:
         sizes: Mapping[Slot, int],
         ready: Mapping[int, list[Slot]],
         invert: Inverter,
+        *,
+        in_rates: bool = False,
     ) -> None:
+        self._in_rates = in_rates
         self._links, self._sizes, self._invert = links, sizes, invert
         self._forms: dict[int, Form] = {}
         self._touching: dict[Slot, list[int]] = defaultdict(list)
@@ -89,7 +93,7 @@ class Factorisation:
     def _eliminate_link(self, index: int) -> None:
         link, rate = self._links[index], Slot("rate", index)
         others, matrix = self._gather([Slot("link", index), rate])
-        change = _change(link.step.subspace)
+        change = _change(link.step.subspace, in_rates=self._in_rates)
         rest = ca.SX.eye(matrix.size1() - change.size1())
         whole = ca.diagcat(change, rest)
         matrix = self._pivot(rate, others, change, spatial.symmetric(ca.densify(whole.T @ matrix @ whole)))
@@ -136,13 +140,13 @@ class Factorisation:
         return found
 
 
-def _change(S: ca.SX) -> ca.SX:
+def _change(S: ca.SX, *, in_rates: bool) -> ca.SX:
     """(link acceleration, v̇) in terms of (pivots, parent's acceleration in the link's frame).
 
     Where S just picks axes, the pivots are the link's own accelerations along them. The parent then feels no inertia
     along those axes, and that comes out as exact zeros.
     """
     n = S.size2()
-    picks = S.is_constant() and S.is_integer() and (S.T @ S - ca.SX.eye(n)).is_zero()
+    picks = not in_rates and S.is_constant() and S.is_integer() and (S.T @ S - ca.SX.eye(n)).is_zero()
     P = S.T if picks else ca.SX(n, 6)
     return ca.sparsify(ca.blockcat(S, ca.SX.eye(6) - S @ P, ca.SX.eye(n), -P))

@@ -11,14 +11,14 @@ from constraints import Rows
 from topology import Array, Kinematics, Model, Node, Phantom, Port, Slot, column, spanning_tree, split
 
 from .idle import idle_inertias
-from .loading import Loading, loading
+from .loading import Loading, inertial_joints, loading
 
 type Efforts = dict[Slot, ca.SX]
 
 
 def equations_of_motion(model: Model, keep: Collection[str] = (), *, absolute: bool = False) -> Equations:
     """The equations on a tree in which every joint whose coordinates they use has them, as have those in `keep`."""
-    keep = set(keep)
+    keep = set(keep) | inertial_joints(model)
     if not absolute:
         parts = (*model.constraints.values(), *model.forces.values())
         keep |= {name for part in parts for _, section, name in part.references() if section == "joints"}

@@ -88,12 +88,13 @@ class Integration:
             self._laws.clear()
         self._laws[key] = law
 
-    def run(self, method: Method, grid: Grid, y0: Array, z0: Array, P: Array, *, repeated: bool = True) -> Array:
-        """A row for each output. Only a grid that may be `repeated` is worth compiling an integrator for."""
-        out = np.full((len(grid.taus), len(y0)), np.nan)
+    def run(
+        self, method: Method, grid: Grid, y0: Array, z0: Array, P: Array, out: Array, repeated: bool = True
+    ) -> None:
+        """Fills a row of `out` for each output. Only a grid that may be `repeated` is worth an integrator's compiling."""
         if (settled := self._kept.get((method, grid.key))) is not None:
             settled(y0, z0, P, out)
-            return out
+            return
         native = self.equations.bought()
         if self.equations.undecided:
             native = self.equations.bought(self._forecast(method, y0, z0, P))
@@ -108,7 +109,6 @@ class Integration:
         began = time.perf_counter()
         runner(y0, z0, P, out)
         rental.spent += time.perf_counter() - began
-        return out
 
     def _forecast(self, method: Method, y0: Array, z0: Array, P: Array) -> float:
         """The seconds that an interpreted run would take, from its first few percent."""

@@ -68,7 +68,9 @@ class Program:
             state[self.nx : self.nx + kinematics.near.numel(), 0],
             value + slope * (length * self.tau),
         ]
-        self._factors = length * inverse
+        # Once at risk the motion freezes. That ends a hopeless run at once, and if only a trial stage strayed, it
+        # makes the integrator take the step again, shorter.
+        self._factors = (length if form.risk.is_zero() else length * (self.y[self.smooth] == 0)) * inverse
         ode, alg = self.scaled(ca.vertcat(rates * self._factors, _ALARM_RATE * alarms), form.alg)
         self._inputs = [self.tau, self.y, form.z, self.P, ca.SX(0, 1)]
         self.function = ca.Function("rhsF", self._inputs, [ode, alg, ca.SX(0, 1)], _ARGUMENTS, _RESULTS, {"cse": True})
@@ -123,14 +125,20 @@ class Program:
         equations = self.equations
         rates = ca.vertcat(equations.kinematics.q_dot, ca.SX(self.smooth - equations.q.numel(), 1))
         (rates,) = self.scaled(rates * self._factors)
-        jacobian = ca.jacobian(ca.vertcat(rates, ca.SX(self.size - self.smooth, 1)), self.y)
-        return ca.Function("jacF", self._inputs, [jacobian, ca.SX(0, self.size), ca.SX(self.size, 0), ca.SX(0, 0)])
+        return self._jacobian(rates, ca.SX(0, 1), with_time=False)
 
     def exact_jacobian(self, *, with_time: bool) -> ca.Function:
         """By differentiation, whose cost grows with the square of the mechanism's size."""
         ode, alg, _ = self.function.call(self._inputs)
-        smooth = ca.vertcat(ode[: self.smooth, 0], ca.SX(self.size - self.smooth, 1))
-        whole = ca.jacobian(ca.vertcat(smooth, alg), column(self.y, self.form.z, self.tau if with_time else []))
+        return self._jacobian(ode[: self.smooth, 0], alg, with_time=with_time)
+
+    def _jacobian(self, rates: ca.SX, alg: ca.SX, *, with_time: bool) -> ca.Function:
+        """The alarms get neither rows nor columns, so that no rounding from the linear solver can set one off."""
+        alarms = self.size - self.smooth
+        unknowns = column(
+            self.y[: self.smooth, 0], ca.SX.sym("none", alarms), self.form.z, self.tau if with_time else []
+        )
+        whole = ca.jacobian(ca.vertcat(rates, ca.SX(alarms, 1), alg), unknowns)
         return ca.Function("jacF", self._inputs, self._blocks(whole, with_time=with_time), {"cse": True})
 
     def differenced_jacobian(self, function: ca.Function, *, with_time: bool) -> ca.Function:

@@ -5,7 +5,7 @@ import io
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol, TextIO, override
 
@@ -23,7 +23,7 @@ class Runner(Protocol):
     """Integrates from y0 and writes a row of `out` for each output time."""
 
     def __call__(self, y0: Array, z0: Array, P: Array, out: Array) -> None:
-        """`out` comes filled with NaN."""
+        """The rows that it does not reach are NaN."""
 
 
 class _Sieve(io.TextIOBase):
@@ -73,6 +73,7 @@ class Plugin:
         self.integrator, self._numeric = integrator, Numeric(integrator)
 
     def __call__(self, y0: Array, z0: Array, P: Array, out: Array) -> None:
+        out.fill(np.nan)
         with quietly() as said:
             try:
                 self._numeric.into([out], y0, z0, P)
@@ -111,17 +112,24 @@ class Native:
         if self._brief and effort[0] <= 1.01 * self._brief[0] and effort[1] >= self._brief[1]:
             self._entry(*arguments)
         else:
-            self._interruptibly(arguments, work)
+            self._interruptibly(arguments, work, lambda: np.copyto(out.ravel(), own_out))
         self._brief = effort if time.perf_counter() - began < _BRIEF else None
         out.ravel()[:] = own_out
         self._idle.append((arrays, arguments))
 
-    def _interruptibly(self, arguments: tuple[Any, ...], work: Array) -> None:
-        worker = threading.Thread(target=self._entry, args=arguments, daemon=True)
-        worker.start()
+    def _interruptibly(self, arguments: tuple[Any, ...], work: Array, rescue: Callable[[], None]) -> None:
+        done = threading.Event()
+
+        def integrate() -> None:
+            self._entry(*arguments)
+            done.set()
+
+        threading.Thread(target=integrate, daemon=True).start()
         try:
-            worker.join()
+            while not done.wait(0.1):
+                pass
         finally:
-            while worker.is_alive():  # Ctrl-C: with NaN in its state, the run fails within a few steps
-                work.fill(np.nan)
-                worker.join(0.01)
+            if not done.is_set():  # Ctrl-C: with NaN in its state, the run fails within a few steps
+                rescue()
+                while not done.wait(0.001):
+                    work.fill(np.nan)

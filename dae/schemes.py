@@ -1,7 +1,7 @@
 """How each formulation is integrated: its program, its restarts, and its checks."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, override
 
 import numpy as np
 
@@ -10,27 +10,32 @@ from topology import Array, JointSpace, Numeric, column
 from .formulations import state_rates
 from .integration import Integration
 from .program import Form, Program
-from .signals import Signals
 from .stabilised import Stabilised, Tuning
 
-if TYPE_CHECKING:
-    from .simulation import Settings
+
+class Settings(NamedTuple):
+    """The user's choices for a run. Without a `pole` [1/s], Baumgarte's gains follow the motion."""
+
+    tolerance: float
+    integrator: str
+    formulation: str
+    pole: float | None = None
+    damping: float = 1.0
 
 
-class Segment(NamedTuple):
-    """How to go on from a state, and for how many seconds at most."""
+class Restart(NamedTuple):
+    """How the integrator goes on from a state."""
 
-    y: Array
+    x: Array
     z: Array
     gains: Array
-    length: float
 
 
 class Scheme:
     """Baumgarte's formulation, as an ODE. The others change what they must."""
 
-    plain: ClassVar[bool] = True  # whether a run may be one call of the integrator
-    takes_all_rows: ClassVar[bool] = True  # whether it copes with rows that are not independent
+    # Whether it needs independent rows or coordinates. Those are chosen at each restart, and its risk alarm asks for one.
+    chooses: ClassVar[bool] = False
 
     def __init__(self, stabilised: Stabilised, space: JointSpace, compile: bool | None) -> None:
         self.stabilised, self.equations = stabilised, stabilised.equations
@@ -46,24 +51,13 @@ class Scheme:
         """Whether the formulation itself needs the whole Jacobian."""
         return settings.pole is not None or (settings.integrator == "idas" and self.program.nx <= 30)
 
-    def segment(
-        self,
-        t: float,
-        y: Array,
-        scales: Array,
-        u: Array,
-        p: Array,
-        tuning: Tuning,
-        settings: Settings,
-        signals: Signals,
-    ) -> Segment:
-        """Prepares a restart of the integrator."""
-        gains = self.stabilised.gain_values(tuning, settings.tolerance, settings.pole, settings.damping)
-        return Segment(y, y[:0], gains, np.inf)
+    def restart(self, t: float, x: Array, u: Array, p: Array, tuning: Tuning, settings: Settings) -> Restart | None:
+        """For a scheme that chooses. None if it cannot go on from this state."""
+        raise NotImplementedError
 
-    def reported(self, t: Array, states: Array, p: Array) -> Array:
+    def reported(self, t: Array, x: Array, p: Array, gains: Array) -> Array:
         """The states that the integrator's own stand for."""
-        return states
+        return x
 
     @cached_property
     def _violations(self) -> Numeric:
@@ -72,8 +66,6 @@ class Scheme:
 
     def trusted(self, t: Array, states: Array, p: Array, tuning: Tuning, settings: Settings) -> int:
         """How many states hold the rows that were left out as redundant about as well as they hold the rest."""
-        if tuning.active.all():
-            return len(t)
         g, g_dot = self._violations.over(len(t), t[:, None], states[:, : self.program.nx], p)
         violation = np.maximum(abs(g), abs(g_dot) / tuning.pace) / self.equations.rows.scales[self.stabilised.live]
         left_out, held = ((violation * mask).max(axis=1) for mask in (1 - tuning.active, tuning.active))
@@ -119,4 +111,28 @@ class Scheme:
         )
 
 
-SCHEMES: dict[str, type[Scheme]] = {"baumgarte": Scheme}
+class Choosing(Scheme):
+    """A formulation that needs independent rows, and so stops short of any singular pose."""
+
+    chooses = True
+    WEAKENED = 0.03  # the share of a pivot's value at the restart below which the choice is made again
+
+    def chosen(
+        self, t: float, x: Array, u: Array, p: Array, tuning: Tuning
+    ) -> tuple[Tuning, Array, list[Array]] | None:
+        """The best rows here, with the stabilised equations' gains and values for them; None at a singular pose."""
+        own = self.stabilised
+        if not tuning.active.all():
+            tuning = own.with_rows(tuning, own.independent(t, x, p, int(tuning.active.sum())), p)
+        gains = own.gain_values(tuning, 1e-24, 0.0)
+        values = own.evaluate(t, x, u, p, gains)
+        if not (values[2] > 1e-5 * tuning.nominal)[tuning.active > 0].all():
+            return None
+        return tuning, gains, values
+
+    @override
+    def singular(self, where: str) -> str:
+        return (
+            f"The mechanism meets a singular pose in {where}, where this formulation cannot keep its branch. "
+            "Use the formulation 'baumgarte'. If a joint is driven, keep it within its reach."
+        )

@@ -1,15 +1,16 @@
 """Inputs over time: constants, samples, functions of time and feedback laws."""
 
-import inspect
 import reprlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import casadi as ca
 import numpy as np
 
-from topology import Array, Kinematics, ModelError, Motion, blame, column, look_up, spatial
+from topology import Array, Kinematics, ModelError, Motion, blame, look_up
+
+from .laws import traced
 
 type Inputs = Mapping[str, Any]
 
@@ -86,7 +87,8 @@ class Signals:
         size = place.stop - place.start
         if callable(given):
             self.law = ca.SX.zeros(len(self.constant), 1) if self.law is None else self.law
-            self.law[place, 0] = _traced(kinematics, given, size)
+            motion = Motion(kinematics)
+            (self.law[place, 0],) = motion.resolve(traced(given, size, t=motion.time, motion=motion))
             return
         if isinstance(given, tuple) and len(given) == 2 and np.ndim(given[0]) == 1:
             given = Samples(*given)
@@ -120,33 +122,3 @@ class Signals:
         for place, samples in self.sampled:
             values[:, place], slopes[:, place] = samples.pieces(t, early)
         return values, slopes
-
-
-def _traced(kinematics: Kinematics, function: Callable[..., Any], size: int) -> ca.SX:
-    """`function(t)` or `function(t, motion)` as an expression."""
-    motion = Motion(kinematics)
-    try:
-        if isinstance(function, ca.Function) or _required_arguments(function) < 2:
-            value = column(function(motion.time))
-        else:
-            value = column(function(motion.time, motion))
-    except ModelError:
-        raise
-    except (TypeError, RuntimeError, NotImplementedError, ValueError) as error:
-        raise ModelError(
-            f"its function fails on CasADi symbols ({str(error).strip().splitlines()[-1]}). "
-            "Write it as f(t) or f(t, motion) with CasADi's functions, and casadi.if_else in place of `if`."
-        ) from error
-    if value.numel() != size:
-        raise ModelError(f"its function must return {size} number(s), not {value.numel()}.")
-    if spatial.holds_nan(value):
-        raise ModelError("its function is not a number. Use CasADi's functions (casadi.sin), not those of math.")
-    return motion.resolve(value)[0]
-
-
-def _required_arguments(function: Callable[..., Any]) -> int:
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except ValueError:
-        return 1
-    return sum(one.default is one.empty and one.kind <= one.POSITIONAL_OR_KEYWORD for one in parameters)

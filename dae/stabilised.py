@@ -35,6 +35,13 @@ class Tuning(NamedTuple):
     nominal: Array  # each row's pivot at ordinary poses
 
 
+def leading_rows(matrix: Array, count: int) -> list[int]:
+    """The `count` rows that are furthest from depending on one another, even where drift has raised the rank."""
+    if not count:
+        return []
+    return independent_rows(np.linalg.svd(matrix, full_matrices=False)[0][:, :count])
+
+
 class Stabilised:
     """`v_dot` and `lam` in terms of the equations' symbols and the symbols `gains`."""
 
@@ -59,10 +66,12 @@ class Stabilised:
 
         self.dynamics = Dynamics(equations, self.live, soften)
         self.v_dot, self.lam = self.dynamics.accelerations(self.pole, self.damping)
+        self.nominal = 1 / per_nominal
+        self.strengths = (self.dynamics.row_pivots + softness) * per_nominal  # about 1; towards 0 at a singular pose
         self.risk = ca.SX(0)
         if count:
             # Off the constraints by more than the smallest pivot, a path turns the corner onto another branch.
-            least = ca.mmin((self.dynamics.row_pivots + softness) * per_nominal)
+            least = ca.mmin(self.strengths)
             allowed = ca.fmin(least * (0.3 + 30 * least), 1)
             self.risk = ca.sumsqr(rows.g[self.live, 0] * ca.DM(1 / rows.scales[self.live])) > allowed**2
         self._nominals: dict[bytes, Array] = {}
@@ -101,10 +110,11 @@ class Stabilised:
             pace=max(abs(rates).max(initial=0), np.sqrt(max(falling, abs(accelerations).max(initial=0))))
         )
 
-    def independent(self, t: float, x: Array, p: Array) -> Array:
+    def independent(self, t: float, x: Array, p: Array, rank: int | None = None) -> Array:
         """1 for each live row in a well-conditioned set that spans them all at this pose, and 0 for the rest."""
         active = np.zeros(len(self.live))
-        active[independent_rows(self.jacobian(t, x, p))] = 1
+        G = self.jacobian(t, x, p)
+        active[independent_rows(G) if rank is None else leading_rows(G, rank)] = 1
         return active
 
     def jacobian(self, t: float, x: Array, p: Array) -> Array:
@@ -164,6 +174,28 @@ class Stabilised:
                 f"{subject} has a freedom with no inertia, so its motion is not determined. "
                 "Give a mass or an inertia to a body that this freedom moves, or take the freedom away."
             )
+
+    def corrected(self, dynamics: Dynamics, *, positions: bool) -> ca.SX:
+        """x after one Newton step towards the position constraints, or else onto the velocity constraints."""
+        equations, rows = self.equations, self.equations.rows
+        change, _ = dynamics.solve({}, -(rows.g if positions else rows.g_dot)[self.live, 0])
+        if not positions:
+            return column(equations.q, equations.v + change, equations.s)
+        return column(
+            equations.q + ca.substitute(equations.kinematics.q_dot, equations.v, change), equations.v, equations.s
+        )
+
+    def projected(self, t: float, x: Array, p: Array, tuning: Tuning) -> Array:
+        """The nearest state on the constraints, in the metric of the kinetic energy. x must be close already."""
+        gains = self.gain_values(tuning, 1e-24, 0.0)
+        for index in (0, 0, 0, 1) if self.live else ():
+            x = self._corrections(t, x, p, gains)[index]
+        return x
+
+    @cached_property
+    def _corrections(self) -> Numeric:
+        steps = [self.corrected(self.dynamics, positions=positions) for positions in (True, False)]
+        return Numeric.of([self.equations.t, self.equations.x, self.equations.p, self.gains], steps)
 
     def with_own_states(self, t: float, x: Array, u: Array, p: Array, tuning: Tuning) -> Array:
         """x with the forces' own states at their start values, which may depend on the loads that they cause."""

@@ -1,5 +1,6 @@
 """Building a system, assembling its states and running it."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -80,25 +81,34 @@ class Simulating:
         *,
         pole: float | None = None,
         damping: float = 1.0,
+        progress: Callable[[float], object] | None = None,
     ) -> Trajectory:
         """The motion at `times` [s], of which the first is the start; or at 1001 even times over a duration.
 
         `start` is a state, or coordinates to assemble one from. Each of the `inputs` is a constant, `Samples`, a
         value for each time, or a CasADi function `f(t)` or `f(t, motion)`. `tolerance` is the error of one step,
         relative to the mechanism's own size and pace. `pole` [1/s] and `damping` set Baumgarte's gains,
-        g̈ + 2·damping·pole·ġ + pole²·g = 0, which otherwise follow the motion.
+        g̈ + 2·damping·pole·ġ + pole²·g = 0, which otherwise follow the motion. `progress` is called with the
+        fraction done. After a SimulationError or a KeyboardInterrupt, its `partial` is the trajectory so far.
         """
         settings = options.settings(tolerance, integrator, formulation, pole, damping)
-        engine = self.engine
+        engine = self._jointed if formulation == "minimal" else self.engine
         outputs = options.outputs(times, start.t if isinstance(start, State) else 0.0, len(self._default.begun.x))
         begun = self._begin(start, parameters, outputs.start)
+        if engine is not self.engine:
+            begun = starts.resumed(engine, starts.at(self.engine, begun), None, outputs.start)
         signals = self._idle if inputs is None else Signals(engine.kinematics, inputs, outputs.times)
         try:
-            return Trajectory(engine, engine.simulator.run(begun, outputs, signals, settings))
-        except SimulationError as error:
-            if error.partial is not None:
-                error.partial = Trajectory(engine, error.partial)
+            return Trajectory(engine, engine.simulator.run(begun, outputs, signals, settings, progress))
+        except (SimulationError, KeyboardInterrupt) as error:
+            if (partial := getattr(error, "partial", None)) is not None:
+                vars(error)["partial"] = Trajectory(engine, partial)
             raise
+
+    @cached_property
+    def _jointed(self) -> Engine:
+        """The equations in joint coordinates."""
+        return Engine(self.engine.model, absolute=False, compile=self.compile) if self.engine.absolute else self.engine
 
     def _begin(self, start: State | Given | None, parameters: Parameters | None, t: float) -> Start:
         if isinstance(start, State):

@@ -150,3 +150,10 @@ def holds_nan(expression: ca.SX) -> bool:
     function = ca.Function("f", ca.symvar(expression), [expression])
     constants = (k for k in range(function.n_instructions()) if function.instruction_id(k) == ca.OP_CONST)
     return any(np.isnan(function.instruction_constant(k)) for k in constants)
+
+
+def placed(row: ca.SX) -> Pose:
+    """The pose that turns about an axis through the origin and then shifts, from [x, y, z, axis, angle]."""
+    shift, axis, angle = ca.vertsplit(row.T, [0, 3, 6, 7])
+    K = ca.densify(ca.skew(unit(axis)))
+    return Pose(snap(IDENTITY + ca.sin(angle) * K + (1 - ca.cos(angle)) * (K @ K)), shift)
