@@ -3,9 +3,11 @@
 from .assembly import Assembly, Given
 from .couplings import Coupling, Driver, Gear, Rack
 from .kinds import Constraint, Distance, Rolling
-from .linear import RANK_TOLERANCE, Nearest, Sparse, independent_rows
+from .linear import RANK_TOLERANCE, Nearest, Sparse, independent_rows, null_space
 from .manifold import Closure, Local, Manifold
+from .mobility import Mobility, mobility
 from .rows import Block, Rows
+from .spins import Spin, Spins
 
 __all__ = [
     "RANK_TOLERANCE",
@@ -20,10 +22,15 @@ __all__ = [
     "Given",
     "Local",
     "Manifold",
+    "Mobility",
     "Nearest",
     "Rack",
     "Rolling",
     "Rows",
     "Sparse",
+    "Spin",
+    "Spins",
     "independent_rows",
+    "mobility",
+    "null_space",
 ]

@@ -81,11 +81,11 @@ class Nearest:
 
 def independent_rows(matrix: Array, tolerance: float = 10 * RANK_TOLERANCE) -> list[int]:
     """A well-conditioned set of rows that span all rows of a dimensionless matrix, by pivoted Gram-Schmidt."""
-    if len(matrix) > _DENSE_LIMIT:
+    if len(matrix) > _DENSE_LIMIT and len(live := np.flatnonzero(matrix.any(axis=1))):
         from scipy.linalg import qr
 
-        triangle, order = qr(matrix.T, mode="r", pivoting=True)
-        return sorted(order[: np.count_nonzero(abs(triangle.diagonal()) > tolerance)].tolist())
+        triangle, order = qr(matrix[live].T, mode="r", pivoting=True)
+        return sorted(live[order[: np.count_nonzero(abs(triangle.diagonal()) > tolerance)]].tolist())
     rest, chosen = matrix.copy(), []
     for _ in range(min(matrix.shape)):
         norms = np.linalg.norm(rest, axis=1)
@@ -95,3 +95,10 @@ def independent_rows(matrix: Array, tolerance: float = 10 * RANK_TOLERANCE) -> l
         direction = rest[best] / norms[best]
         rest -= np.outer(rest @ direction, direction)
     return sorted(chosen)
+
+
+def null_space(matrix: Array, tolerance: float = 10 * RANK_TOLERANCE) -> Array:
+    """Orthonormal columns that span what a dimensionless matrix maps to zero."""
+    matrix = matrix[matrix.any(axis=1)]
+    _, sizes, directions = np.linalg.svd(matrix, full_matrices=len(matrix) < matrix.shape[1])
+    return directions[np.count_nonzero(sizes > tolerance) :].T

@@ -1,5 +1,6 @@
 """The poses that satisfy the constraints, and ways to move among them without changing branch."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -43,6 +44,12 @@ class Closure:
         self.G = ca.jacobian(self.g_dot, space.V)
         self.pattern = [np.array(indices, np.intp) for indices in self.G.sparsity().get_triplet()]
         self.evaluate = Numeric(ca.Function("constraints", [space.Q, model.p, model.t], [self.g, self.G, self.g_t]))
+
+    @cached_property
+    def inboard(self) -> dict[str, tuple[str, str]]:
+        """The joint that carries each body in the tree, and the body at that joint's other end."""
+        branches = (branch for branch in self.space.kinematics.tree.branches if isinstance(branch.outboard, str))
+        return {str(branch.outboard): (str(branch.joint), str(branch.inboard)) for branch in branches}
 
     @cached_property
     def bias(self) -> Numeric:
@@ -151,14 +158,26 @@ class Manifold:
                 break
         return local
 
-    def rank(self, local: Local) -> int:
-        """The number of independent rows at a pose."""
-        return len(independent_rows(local.G.dense()))
+    def ordinary(self, local: Local) -> tuple[Local, list[int]]:
+        """This pose or, if it is singular, an ordinary one near it; and the rows that are independent there."""
+        found = local, independent_rows(local.G.dense())
+        if len(found[1]) < len(np.unique(local.G.rows)):
+            for nearby in self.neighbours(local, 0.05, 3):
+                if nearby.gap < 1e4 * self.rounding:
+                    return max(found, (nearby, independent_rows(nearby.G.dense())), key=lambda pair: len(pair[1]))
+        return found
 
     def generic_rank(self, local: Local) -> int:
         """The rank at ordinary poses near this one, which may itself be singular."""
-        change = self.tangents(local)(np.random.default_rng(0).standard_normal(len(self.units)))
-        if (length := float(abs(change).max(initial=0))) < 1e-3:
-            return self.rank(local)
-        nearby = self.close(self.moved(local.Q, change * 0.05 / length))
-        return max(self.rank(local), self.rank(nearby) if nearby.gap < 1e4 * self.rounding else 0)
+        return len(self.ordinary(local)[1])
+
+    def neighbours(self, local: Local, distance: float, count: int) -> Iterator[Local]:
+        """Up to `count` closed poses at about that distance, in opposite pairs, and the same ones every time."""
+        project, random = self.tangents(local), np.random.default_rng(0)
+        change = np.zeros(len(self.units))
+        for index in range(count):
+            change = -change if index % 2 else project(random.standard_normal(len(change)))
+            if (length := float(abs(change).max(initial=0))) < 1e-3:
+                return
+            if (nearby := self.close(self.moved(local.Q, change * distance / length))).gap < RANK_TOLERANCE:
+                yield nearby

@@ -7,6 +7,7 @@ from .forces import Effort, Evolution, Force, JointSpring, Motor, Spring
 from .formulations import INTEGRABLE
 from .integration import INTEGRATORS, Rental
 from .joint_forces import Armature, JointFriction, JointStop
+from .lagrange import lagrangian
 from .loading import kinetic_energy
 from .named import Named
 from .native import Library
@@ -16,7 +17,7 @@ from .runs import Outputs
 from .schemes import Settings
 from .signals import Inputs, Samples, Signals, finite, require_increasing
 from .simulation import Record, Simulator, Start
-from .terms import SYMBOLS, Terms, terms
+from .terms import SYMBOLS, Terms
 
 __all__ = [
     "INTEGRABLE",
@@ -52,6 +53,6 @@ __all__ = [
     "equations_of_motion",
     "finite",
     "kinetic_energy",
+    "lagrangian",
     "require_increasing",
-    "terms",
 ]

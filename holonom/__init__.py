@@ -23,7 +23,7 @@ from topology import (
     Universal,
 )
 
-from .files import load
+from .files import load, load_samples
 from .results import State, Trajectory
 from .system import System
 
@@ -65,4 +65,5 @@ __all__ = [
     "Trajectory",
     "Universal",
     "load",
+    "load_samples",
 ]

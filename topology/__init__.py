@@ -23,7 +23,7 @@ from .kinematics import Kinematics, Link
 from .mechanism import Mechanism
 from .model import Model
 from .motion import Motion, Port, Slot, Wrench, split, subspace
-from .moves import Ball
+from .moves import Ball, Move, Slide, Turn
 from .numeric import Numeric
 from .parts import GROUND, Body, Distribution, Part, Point, Shape, Solid, blame, title
 from .saving import replacing
@@ -53,6 +53,7 @@ __all__ = [
     "Model",
     "ModelError",
     "Motion",
+    "Move",
     "Node",
     "Numeric",
     "Part",
@@ -64,11 +65,13 @@ __all__ = [
     "Prismatic",
     "Revolute",
     "Shape",
+    "Slide",
     "Slot",
     "Solid",
     "Spherical",
     "Spline",
     "Tree",
+    "Turn",
     "Universal",
     "Wrench",
     "arity",
