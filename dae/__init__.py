@@ -18,6 +18,7 @@ from .schemes import Settings
 from .signals import Inputs, Samples, Signals, finite, require_increasing
 from .simulation import Record, Simulator, Start
 from .terms import SYMBOLS, Terms
+from .tracking import Tracker
 
 __all__ = [
     "INTEGRABLE",
@@ -50,6 +51,7 @@ __all__ = [
     "Spring",
     "Start",
     "Terms",
+    "Tracker",
     "equations_of_motion",
     "finite",
     "kinetic_energy",

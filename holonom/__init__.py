@@ -1,7 +1,7 @@
 """Constrained multibody dynamics: describe a mechanism as a graph, then simulate, analyse or export it."""
 
 from constraints import Constraint, Coupling, Distance, Driver, Gear, Rack, Rolling
-from dae import Effort, Evolution, Force, JointSpring, Motor, Samples, SimulationError, Spring
+from dae import Effort, Evolution, Force, JointSpring, Motor, Samples, SimulationError, Spring, lagrangian
 from topology import (
     Body,
     Cylindrical,
@@ -64,6 +64,7 @@ __all__ = [
     "System",
     "Trajectory",
     "Universal",
+    "lagrangian",
     "load",
     "load_samples",
 ]

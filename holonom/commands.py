@@ -193,7 +193,7 @@ def _summary(system: hn.System, run: hn.Trajectory, seconds: tuple[float, float]
         "freedoms": f"{system.dof}",
         "redundancy": f"{system.redundant} constraint equation{'s' * (system.redundant != 1)}",
         "drift": f"{drift.position.max():.2g} in position, {drift.velocity.max():.2g} in velocity",
-        "energy balance": f"{abs(energy.balance).max():.2g} J, against up to {energy.kinetic.max():.3g} J of kinetic energy",
+        "energy balance": f"{abs(energy.balance).max():.2g} J (kinetic energy up to {energy.kinetic.max():.3g} J)",
         "time": f"{seconds[0]:.2g} s to build, {seconds[1]:.2g} s to run",
         "saved": ", ".join(saved),
     }
