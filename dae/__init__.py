@@ -17,7 +17,7 @@ from .runs import Outputs
 from .schemes import Settings
 from .signals import Inputs, Samples, Signals, finite, require_increasing
 from .simulation import Record, Simulator, Start
-from .terms import SYMBOLS, Terms
+from .terms import SYMBOLS, Terms, open_terms
 from .tracking import Tracker
 
 __all__ = [
@@ -56,5 +56,6 @@ __all__ = [
     "finite",
     "kinetic_energy",
     "lagrangian",
+    "open_terms",
     "require_increasing",
 ]

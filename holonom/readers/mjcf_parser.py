@@ -1,0 +1,76 @@
+"""MuJoCo's own compiler, as the parser of MJCF."""
+
+import math
+import warnings
+from pathlib import Path
+from typing import Any
+
+from topology import ModelError, blame
+
+from .draft import Draft
+from .source import Tag, parse_xml, read_bytes
+
+MOST_ELEMENTS = 50_000  # once includes and replicas are written out
+MOST_FILES = 200
+
+
+def compiled(root: Tag, path: Path, draft: Draft) -> Any:
+    """The `MjModel`, without the pictures and missing meshes that would stop it from compiling."""
+    try:
+        import mujoco  # type: ignore[import-untyped, import-not-found, unused-ignore]
+    except ImportError:
+        raise ModelError("MJCF is parsed by MuJoCo, which is not installed. Run `pip install mujoco-core`.") from None
+    if _expanded(root, path.parent, [], 0) > MOST_ELEMENTS:
+        raise ModelError(f"Written out, the model has more than the limit of {MOST_ELEMENTS} elements. Split it.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            spec = mujoco.MjSpec.from_string(read_bytes(path).decode("utf-8-sig"))
+            spec.modelfiledir, spec.memory = f"{path.parent}/", 64 << 20
+            _strip(spec, path.parent, draft)
+            return spec.compile()
+    except (ValueError, mujoco.FatalError) as error:
+        raise ModelError(f"MuJoCo refuses it: {' '.join(str(error).split())}. {draft.warning()}".strip()) from None
+
+
+def _expanded(tag: Tag, folder: Path, files: list[Path], depth: int) -> float:
+    """How many elements this one stands for, so that a few bytes cannot ask for all the memory."""
+    if depth > 600 or len(files) > MOST_FILES:
+        raise tag.fault("is nested too deep, or includes itself.")
+    count = 1.0
+    for child in tag.all("*"):
+        count += _expanded(child, folder, files, depth + 1)
+    if tag.tag in ("include", "model") and (other := folder / tag.word("file", ".")).is_file():
+        files.append(other)
+        with blame(f"In {other.name}:"):
+            count += _expanded(parse_xml(read_bytes(other)), folder, files, depth + 10)
+    if tag.tag in ("replicate", "composite", "flexcomp"):
+        counts = tag.numbers("count", len(tag.word("count", "1").split()), "1")
+        count *= math.prod(min(max(factor, 1.0), 1e9) for factor in counts[:3].tolist())
+    return min(count, 1e9)
+
+
+def _strip(spec: Any, folder: Path, draft: Draft) -> None:
+    for material in spec.materials:
+        material.textures = [""] * len(material.textures)
+    for picture in (*spec.textures, *spec.skins):
+        spec.delete(picture)
+    for light in spec.lights:
+        spec.delete(light)
+
+    def absent(asset: Any) -> bool:
+        file = Path(asset.file).name if spec.strippath else asset.file
+        return bool(asset.file) and not (folder / getattr(asset, "compiler", spec.compiler).meshdir / file).is_file()
+
+    missing = [asset for asset in (*spec.meshes, *spec.hfields) if absent(asset)]
+    names = {asset.name or Path(asset.file).stem for asset in missing}
+    for geom in spec.geoms:
+        if geom.meshname in names or geom.hfieldname in names:
+            body, source = geom.parent, int(spec.compiler.inertiafromgeom)  # never, always, or failing <inertial>
+            weighs = geom.density if math.isnan(geom.mass) else geom.mass
+            if weighs and body.name != "world" and (source == 1 or (source == 2 and not body.explicitinertial)):
+                draft.omit("the mass of missing meshes, in bodies that need an <inertial>", body.name)
+            if geom.contype or geom.conaffinity:
+                draft.omit("contact", geom.name or body.name)
+            spec.delete(geom)
+    for asset in missing:
+        spec.delete(asset)
