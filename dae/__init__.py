@@ -1,8 +1,12 @@
 """Forces and Lagrange's equations; their formulations; integration; native code."""
 
+from .air import Drag, Lift
+from .body_forces import BodyForce, BodyTorque
+from .contact import SphereContact
 from .dynamics import Dynamics
 from .equations import Equations, equations_of_motion
 from .errors import SimulationError
+from .force_fields import ForceField, Gravitation, Potential
 from .forces import Effort, Evolution, Force, JointSpring, Motor, Spring
 from .formulations import INTEGRABLE
 from .integration import INTEGRATORS, Rental
@@ -17,6 +21,7 @@ from .runs import Outputs
 from .schemes import Settings
 from .signals import Inputs, Samples, Signals, finite, require_increasing
 from .simulation import Record, Simulator, Start
+from .springs import Bushing, NonlinearDamper, NonlinearSpring
 from .terms import SYMBOLS, Terms, open_terms
 from .tracking import Tracker
 
@@ -25,20 +30,30 @@ __all__ = [
     "INTEGRATORS",
     "SYMBOLS",
     "Armature",
+    "BodyForce",
+    "BodyTorque",
+    "Bushing",
+    "Drag",
     "Dynamics",
     "Effort",
     "Equations",
     "Evolution",
     "Force",
+    "ForceField",
+    "Gravitation",
     "Inputs",
     "JointFriction",
     "JointSpring",
     "JointStop",
     "LeastNorm",
     "Library",
+    "Lift",
     "Motor",
     "Named",
+    "NonlinearDamper",
+    "NonlinearSpring",
     "Outputs",
+    "Potential",
     "Quantities",
     "Record",
     "Redundancy",
@@ -48,6 +63,7 @@ __all__ = [
     "Signals",
     "SimulationError",
     "Simulator",
+    "SphereContact",
     "Spring",
     "Start",
     "Terms",

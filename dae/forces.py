@@ -1,13 +1,16 @@
 """What a force is, and the most common kinds."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, NamedTuple, override
 
 import casadi as ca
+import numpy as np
 
 from topology import Model, ModelError, Motion, Part, column
-from topology.fields import JointName, Number, Series, TwoPoints
+from topology.fields import JointName, NotNegative, Number, Series, TwoPoints
+
+_COINCIDENT = 1e-12  # of the mechanism's reach: any closer, and rounding sets the direction between two points
 
 type Load = tuple[Any, Any]
 
@@ -45,7 +48,7 @@ class Force(Part, abstract=True):
         """
         return ()
 
-    def kinetic(self, motion: Motion) -> Any:
+    def kinetic_energy(self, motion: Motion) -> Any:
         """Kinetic energy [J] beyond the bodies' own, in terms of joint coordinates and rates."""
         return 0.0
 
@@ -79,11 +82,38 @@ def single(motion: Motion, joint: str) -> tuple[ca.SX, ca.SX]:
     return motion.coordinate(joint), motion.rate(joint)
 
 
-def span(motion: Motion, between: tuple[str, str]) -> tuple[ca.SX, ca.SX]:
-    """The distance between two points and its rate. Where they coincide, the rate is zero."""
-    start, end = (motion.position(name) for name in between)
-    length = ca.sqrt(ca.sumsqr(end - start) + (1e-100) ** 2)
-    return length, motion.derivative(length)
+class Span:
+    """The line between two points, whose `length` stays smooth where they coincide."""
+
+    def __init__(self, motion: Motion, between: tuple[str, str]) -> None:
+        start, end = (motion.position(name) for name in between)
+        self._blur = (_COINCIDENT * motion.model.reach) ** 2
+        self._apart, self._velocity = end - start, motion.derivative(end - start)
+        self._square = ca.sumsqr(self._apart) + self._blur
+        self.length = ca.sqrt(self._square)
+        drawn = [motion.model.points[name].at for name in between]
+        self.drawn = ca.sqrt(ca.sumsqr(drawn[1] - drawn[0]) + self._blur)
+
+    def damped(self, damping: Callable[[ca.SX], Any]) -> Load:
+        """A damper's load, from its force per speed at the speed of parting.
+
+        Points that coincide part along their relative velocity, so there the damper resists all of it.
+        """
+        parting = (self._apart * ca.dot(self._apart, self._velocity) + self._blur * self._velocity) / self._square
+        return self._velocity, -damping(parting) * parting
+
+
+def check_ends(between: tuple[str, str]) -> None:
+    """Raises ModelError if a force's two ends are one."""
+    if between[0] == between[1]:
+        raise ModelError(f"'between' names {between[0]!r} twice. Name two different ones.")
+
+
+def check_across(force: Force, first: str, second: str) -> None:
+    """Raises ModelError if two of a force's directions, named by their keys, do not span a plane."""
+    a, b = getattr(force, first), getattr(force, second)
+    if np.linalg.norm(np.cross(a, b)) < 1e-6 * np.linalg.norm(a) * np.linalg.norm(b):
+        raise ModelError(f"{first!r} and {second!r} are parallel. Give two different directions.")
 
 
 @dataclass(frozen=True)
@@ -94,19 +124,21 @@ class Spring(Force):
     _: KW_ONLY
     stiffness: Number = 0.0
     damping: Number = 0.0
-    rest_length: Number = None
+    rest_length: NotNegative = None
     relative = True
 
     @override
-    def potential(self, motion: Motion) -> ca.SX:
-        start, end = (motion.model.points[name].at for name in self.between)
-        rest = ca.norm_2(end - start) if self.rest_length is None else self.rest_length
-        return self.stiffness / 2 * (span(motion, self.between)[0] - rest) ** 2  # type: ignore[no-any-return]
+    def check(self) -> None:
+        check_ends(self.between)
+
+    @override
+    def potential(self, motion: Motion) -> Any:
+        span = Span(motion, self.between)
+        return self.stiffness / 2 * (span.length - (span.drawn if self.rest_length is None else self.rest_length)) ** 2
 
     @override
     def loads(self, motion: Motion) -> Iterable[Load]:
-        _, rate = span(motion, self.between)
-        return [(rate, -self.damping * rate)]
+        return [Span(motion, self.between).damped(lambda _: self.damping)]
 
 
 @dataclass(frozen=True)

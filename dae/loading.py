@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import casadi as ca
 
-from topology import Kinematics, ModelError, Motion, Port, Slot, blame, column, spatial, title
+from topology import Kinematics, Model, ModelError, Motion, Port, Slot, blame, column, spatial, title
 
 from .forces import Evolution, Force
 
@@ -32,17 +32,23 @@ def loading(kinematics: Kinematics, name: str, force: Force) -> Loading:
         return _loading(name, force, Motion(kinematics, name, relative=force.relative))
 
 
+def inertial_joints(model: Model) -> set[str]:
+    """The joints that need coordinates of their own, because some force's kinetic energy may use them."""
+    forces = (force for force in model.forces.values() if type(force).kinetic_energy is not Force.kinetic_energy)
+    return {name for force in forces for _, section, name in force.references() if section == "joints"}
+
+
 def kinetic_energy(kinematics: Kinematics) -> ca.SX:
     """Of the bodies and the forces together [J]."""
     energy = kinematics.kinetic_energy
     for name, force in kinematics.model.forces.items():
         motion = Motion(kinematics, name)
-        energy = energy + motion.resolve(column(force.kinetic(motion)))[0]
+        energy = energy + motion.resolve(column(force.kinetic_energy(motion)))[0]
     return energy
 
 
 def _loading(name: str, force: Force, motion: Motion) -> Loading:
-    V, T = column(force.potential(motion)), column(force.kinetic(motion))
+    V, T = column(force.potential(motion)), column(force.kinetic_energy(motion))
     pairs = [(column(velocity), column(effort)) for velocity, effort in force.loads(motion)]
     if V.numel() != 1 or T.numel() != 1 or any(velocity.numel() != effort.numel() for velocity, effort in pairs):
         raise ModelError("an energy must be one number, and each effort must have the size of its velocity.")
