@@ -2,6 +2,8 @@
 
 from .assembly import Assembly, Given
 from .couplings import Coupling, Driver, Gear, Rack
+from .custom import Holonomic, Nonholonomic
+from .guides import KnifeEdge, PointOnCurve, PointOnLine, PointOnPlane
 from .kinds import Constraint, Distance, Rolling
 from .linear import RANK_TOLERANCE, Nearest, Sparse, independent_rows, null_space
 from .manifold import Closure, Local, Manifold
@@ -20,10 +22,16 @@ __all__ = [
     "Driver",
     "Gear",
     "Given",
+    "Holonomic",
+    "KnifeEdge",
     "Local",
     "Manifold",
     "Mobility",
     "Nearest",
+    "Nonholonomic",
+    "PointOnCurve",
+    "PointOnLine",
+    "PointOnPlane",
     "Rack",
     "Rolling",
     "Rows",

@@ -54,7 +54,7 @@ class Distance(Constraint):
 
 @dataclass(frozen=True)
 class Rolling(Constraint):
-    """A thin disc on `body` rolls without slip on the ground plane through the origin with the given `normal`.
+    """A thin disc on `body` rolls without slip on the ground: the plane with this `normal` through `ground_at`.
 
     Its multipliers are minus the ground's force on the disc [N]: along the normal, forwards and sideways.
     """
@@ -65,6 +65,7 @@ class Rolling(Constraint):
     axis: Direction
     radius: Length
     normal: Direction
+    ground_at: Position = (0.0, 0.0, 0.0)
     unit = "m"
 
     def _contact(self, motion: Motion) -> tuple[ca.SX, ca.SX]:
@@ -75,7 +76,7 @@ class Rolling(Constraint):
 
     @override
     def residual(self, motion: Motion) -> ca.SX:
-        return ca.dot(spatial.unit(self.normal), self.site(motion)[1])
+        return ca.dot(spatial.unit(self.normal), self.site(motion)[1] - self.ground_at)
 
     @override
     def slip(self, motion: Motion) -> ca.SX:

@@ -2,10 +2,13 @@
 
 from .air import Drag, Lift
 from .body_forces import BodyForce, BodyTorque
+from .choosing import tour
 from .contact import SphereContact
 from .dynamics import Dynamics
+from .entries import Names, Scales
 from .equations import Equations, equations_of_motion
 from .errors import SimulationError
+from .export import EXPORTABLE, Export
 from .force_fields import ForceField, Gravitation, Potential
 from .forces import Effort, Evolution, Force, JointSpring, Motor, Spring
 from .formulations import INTEGRABLE
@@ -26,6 +29,7 @@ from .terms import SYMBOLS, Terms, open_terms
 from .tracking import Tracker
 
 __all__ = [
+    "EXPORTABLE",
     "INTEGRABLE",
     "INTEGRATORS",
     "SYMBOLS",
@@ -38,6 +42,7 @@ __all__ = [
     "Effort",
     "Equations",
     "Evolution",
+    "Export",
     "Force",
     "ForceField",
     "Gravitation",
@@ -50,6 +55,7 @@ __all__ = [
     "Lift",
     "Motor",
     "Named",
+    "Names",
     "NonlinearDamper",
     "NonlinearSpring",
     "Outputs",
@@ -59,6 +65,7 @@ __all__ = [
     "Redundancy",
     "Rental",
     "Samples",
+    "Scales",
     "Settings",
     "Signals",
     "SimulationError",
@@ -74,4 +81,5 @@ __all__ = [
     "lagrangian",
     "open_terms",
     "require_increasing",
+    "tour",
 ]

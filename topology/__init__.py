@@ -1,6 +1,6 @@
 """The mechanism as a graph of bodies and joints; its spanning tree; its kinematics."""
 
-from . import fields, spatial
+from . import fields, spatial, splines
 from .chart import Chart
 from .errors import ModelError, listing, look_up, suggestion
 from .fields import Array
@@ -26,7 +26,9 @@ from .motion import Motion, Port, Slot, Wrench, split, subspace
 from .moves import Ball, Move, Slide, Turn
 from .numeric import Numeric
 from .parts import GROUND, Body, Distribution, Part, Point, Shape, Solid, blame, title
+from .rail import Rail
 from .saving import replacing
+from .solids import Box, Cylinder, PointMasses, Rod, Sphere
 from .spatial import Pose, column
 from .splines import Spline
 from .tracing import arity, traced
@@ -38,7 +40,9 @@ __all__ = [
     "AxialJoint",
     "Ball",
     "Body",
+    "Box",
     "Chart",
+    "Cylinder",
     "Cylindrical",
     "Distribution",
     "Fixed",
@@ -60,14 +64,18 @@ __all__ = [
     "Phantom",
     "Planar",
     "Point",
+    "PointMasses",
     "Port",
     "Pose",
     "Prismatic",
+    "Rail",
     "Revolute",
+    "Rod",
     "Shape",
     "Slide",
     "Slot",
     "Solid",
+    "Sphere",
     "Spherical",
     "Spline",
     "Tree",
@@ -83,6 +91,7 @@ __all__ = [
     "replacing",
     "spanning_tree",
     "spatial",
+    "splines",
     "split",
     "subspace",
     "suggestion",

@@ -19,11 +19,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import ModelError, suggestion
+from .spatial import Pose, rotation, symmetric
 
 type Array = NDArray[np.float64]
 
 ANY_LENGTH = -1
-_LARGEST = 1e30  # products of a few such numbers stay finite
+_LARGEST = 1e45  # products of a few such numbers stay finite
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,13 @@ def leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
+def replaced(value: Any, meanings: Mapping[str, Any]) -> Any:
+    """A cleaned value with other names, or numbers, in place of some of its names."""
+    return (
+        tuple(replaced(entry, meanings) for entry in value) if isinstance(value, tuple) else meanings.get(value, value)
+    )
+
+
 def evaluate(value: Any, parameters: Mapping[str, float]) -> Array:
     """A cleaned value as an array, with the parameters' values put in."""
     try:
@@ -140,6 +148,32 @@ def bind(value: Any, symbols: Mapping[str, ca.SX]) -> ca.SX:
         column = ca.SX(ca.DM(flat))
     shape = _shape(value) or ()
     return ca.reshape(column, shape[1], shape[0]).T if len(shape) == 2 else column
+
+
+def unbind(value: ca.SX | None, holds: Numbers) -> Any:
+    """A constant expression as a cleaned value."""
+    if value is None:
+        return None
+    array = ca.evalf(value).full() + 0.0  # no negative zeros
+    if not value.is_column():
+        return holds.clean(array)
+    return holds.clean(array.item() if array.size == 1 and () in holds.shapes else array.ravel())
+
+
+def moved(value: Any, geometry: str | None, X: Pose) -> Any:
+    """A bound value once the drawing that holds it has been moved by X."""
+    if geometry == "rotation":
+        return X.R if value is None else X.R @ rotation(value)
+    match None if value is None else geometry:
+        case "position":
+            return X.R @ value + X.p if value.is_column() else value @ X.R.T + ca.repmat(X.p.T, value.size1(), 1)
+        case "vector":
+            return X.R @ value
+        case "tensor":
+            return symmetric(X.R @ (ca.diag(value) if value.is_column() else (value + value.T) / 2) @ X.R.T)
+        case "turn":
+            return X.R @ rotation(value) @ X.R.T
+    return value
 
 
 def _not_negative(value: Array) -> str | None:

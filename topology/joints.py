@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar, override
+from typing import ClassVar, Self, override
 
 import casadi as ca
 import numpy as np
 
+from . import fields
 from .errors import ModelError
-from .fields import Array, BodyName, Direction, Number, Position, Rotation, Series
+from .fields import Array, BodyName, Direction, Number, Position, Series
 from .moves import Ball, Move, Path, Slide, Turn
 from .parts import Part
 from .spatial import (
@@ -42,7 +43,7 @@ class Joint(Part, abstract=True):
     _: KW_ONLY
     at: Position
     child_at: Position = None
-    child_orientation: Rotation = None
+    child_orientation: fields.Turn = None
     coordinate: Series = None
     rate: Series = None
 
@@ -89,6 +90,11 @@ class Joint(Part, abstract=True):
         return coordinate
 
     @override
+    def moved(self, X: Pose) -> Self:
+        starts = {key: getattr(self, key) for key in ("coordinate", "rate") if self.world_rates}
+        return super().moved(X).changed({key: turned(value, X.R) for key, value in starts.items() if value is not None})
+
+    @override
     def check(self) -> None:
         if self.parent == self.child:
             raise ModelError(f"joins {self.parent!r} to itself. Name two different bodies.")
@@ -105,6 +111,17 @@ class Joint(Part, abstract=True):
             self.read(value)
             if self.bounds and ((value < self.bounds[0]) | (value > self.bounds[1])).any():
                 raise ModelError(f"the coordinate must lie from {self.bounds[0]:g} to {self.bounds[1]:g}.")
+
+
+def turned(values: ca.SX, R: ca.SX) -> ca.SX:
+    """Coordinates or rates that are vectors in world axes, perhaps with a quaternion at their end, turned by R."""
+    if values.numel() % 3:
+        return column(turned(values[:-4, 0], R), values[-4], R @ values[-3:])
+    return ca.vec(R @ ca.reshape(values, 3, values.numel() // 3))
+
+
+def _parallel(a: Array, b: Array) -> bool:
+    return bool(np.linalg.norm(np.cross(a / np.linalg.norm(a), b / np.linalg.norm(b))) < 1e-6)
 
 
 def _aligned(X: Pose) -> ca.SX:
@@ -220,8 +237,7 @@ class Universal(AxialJoint):
     @override
     def check(self) -> None:
         super().check()
-        sine = np.linalg.norm(np.cross(self.axis, self.axis2)) / np.linalg.norm(self.axis) / np.linalg.norm(self.axis2)
-        if sine < 1e-6:
+        if _parallel(self.axis, self.axis2):
             raise ModelError("'axis' and 'axis2' are parallel. Give two different directions, or use a revolute joint.")
 
     @override
@@ -296,12 +312,16 @@ class Planar(AxialJoint):
     @override
     def check(self) -> None:
         super().check()
-        if self.x_axis is not None and not np.cross(self.axis, self.x_axis).any():
+        if self.x_axis is not None and _parallel(self.axis, self.x_axis):
             raise ModelError("'x_axis' is parallel to the normal, 'axis'. Give a direction in the plane.")
 
     @override
     def axes(self) -> ca.SX:
         return axes_along(self.axis, self.x_axis)
+
+    @override
+    def moved(self, X: Pose) -> Self:
+        return super().moved(X).changed({"x_axis": X.R @ self.axes()[:, 0]})
 
     @override
     def moves(self) -> list[Move]:

@@ -2,13 +2,14 @@
 
 import copy
 import os
+import re
 import reprlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import tomli_w
 
-from . import fields, graphs
+from . import fields, graphs, including
 from .errors import ModelError, look_up, suggestion
 from .joints import Joint
 from .parts import GROUND, SECTIONS, Part, Point, Shape, Solid, blame, part_from_table, part_to_table, title
@@ -23,6 +24,12 @@ MOST_PARTS = 200_000  # in any one section
 
 _GRAVITY = fields.Numbers("three numbers [x, y, z]", ((3,),))
 _NUMBER = fields.Numbers("a number", ((),))
+_SHORT_LIST = re.compile(r"\[\n((?: +[^\[\]\n]+,\n){1,7}) *\]")
+
+
+def _on_one_line(found: re.Match[str]) -> str:
+    """tomli_w gives each entry of a list its own line, which makes vectors hard to read."""
+    return "[" + ", ".join(line.strip(" ")[:-1] for line in found[1].split("\n")[:-1]) + "]"
 
 
 def clean_parameters(parameters: object) -> dict[str, float]:
@@ -92,6 +99,40 @@ class Mechanism:
                 part.evaluated(self.parameters)
         parts[name] = part
         return name
+
+    def include(
+        self,
+        other: Mechanism,
+        prefix: str = "",
+        at: Any = (0, 0, 0),
+        orientation: Any = None,
+        *,
+        axis: Any = None,
+        angle: float | str | None = None,
+        attach: Mapping[str, str] | None = None,
+        parameters: Mapping[str, float | str] | None = None,
+    ) -> None:
+        """Adds the parts of `other`, with `prefix` before their names. If that fails, nothing is added.
+
+        Its drawing is turned about its origin, by `orientation` or by `angle` [rad] about `axis`, and that origin is
+        put `at` [m]. A name that it uses but does not define is one of this mechanism's. `attach` puts bodies of this
+        mechanism in place of its own, or of its ground. Its parameters are shared by name, unless `parameters` maps
+        them to other names or to numbers. Its gravity is ignored.
+        """
+        if not isinstance(other, Mechanism) or not isinstance(prefix, str):
+            raise ModelError(
+                f"Include a Mechanism under a prefix, as in include(leg, 'left_'), not {reprlib.repr(other)} "
+                f"and {reprlib.repr(prefix)}."
+            )
+        with blame(f"Cannot include {other.name!r} as {prefix!r}:"):
+            known = other.parameters | self.parameters
+            row = including.placement(known, at=at, orientation=orientation, axis=axis, angle=angle)
+            tables = including.require_table(attach, "attach"), including.require_table(parameters, "parameters")
+            inclusion, grown = including.Inclusion(self, other, prefix, row, *tables), self.copy()
+            grown.parameters = inclusion.parameters
+            for name, part in inclusion.parts():
+                grown.add(name, part)
+        vars(self).update(vars(grown))
 
     def check(self) -> None:
         """Raises ModelError if a part names a part or parameter that does not exist."""
@@ -168,7 +209,7 @@ class Mechanism:
                         "Save the mechanism without this part, and add it after loading."
                     )
         with replacing(path) as scratch:
-            scratch.write_text(tomli_w.dumps(self.to_dict()), encoding="utf-8")
+            scratch.write_text(_SHORT_LIST.sub(_on_one_line, tomli_w.dumps(self.to_dict())), encoding="utf-8")
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Mechanism) and vars(self) == vars(other)

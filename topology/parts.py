@@ -3,16 +3,19 @@
 import copy
 import dataclasses
 import re
+import reprlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, override
+from typing import Any, ClassVar, Literal, NamedTuple, Self, override
 
 import casadi as ca
+import numpy as np
 
 from . import fields
 from .errors import ModelError, suggestion
-from .fields import BodyName, Inertia, Names, NotNegative, Numbers, Position, Rotation
+from .fields import BodyName, Edges, Inertia, Names, NotNegative, Numbers, Placement, Position, Rotation
+from .spatial import Pose, placed
 
 GROUND = "ground"
 SECTIONS = {
@@ -44,12 +47,14 @@ def title(section: str, name: str) -> str:
 class Part:
     """A table of the mechanism file. Its `type` is the class's name in snake case, and its keys are the fields.
 
-    In the methods that build equations, every number field holds a CasADi expression.
+    In the methods that build equations, every number field holds a CasADi expression. `Mechanism.include` sets
+    `placement` where parameters keep it from moving the geometry at once: `bound` and `evaluated` then do so.
     """
 
     section: ClassVar[str]
     kind: ClassVar[str]
     portable: ClassVar[bool] = False  # true if its Python functions take and give no vectors, but through a `motion`
+    placement: Placement = dataclasses.field(default=None, kw_only=True, repr=False)
 
     def __init_subclass__(cls, *, abstract: bool = False) -> None:
         cls.kind = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
@@ -80,11 +85,13 @@ class Part:
         """An immutable copy whose fields have the right types and shapes."""
         changes = {}
         for field in dataclasses.fields(self):
+            if callable(getattr(Part, field.name, None)):
+                raise ModelError(f"its kind has a field {field.name!r}, which hides a method of every part. Rename it.")
             value = getattr(self, field.name)
             if value is not None or field.default is not None:
                 with blame(repr(field.name)):
                     changes[field.name] = fields.schema(type(self))[field.name].clean(value)
-        return self._with(changes)
+        return self.changed(changes)
 
     def evaluated(self, parameters: Mapping[str, float]) -> Self:
         """A checked copy with arrays in its number fields."""
@@ -94,17 +101,30 @@ class Part:
                 with blame(repr(key)):
                     changes[key] = fields.evaluate(value, parameters)
                     if holds.rule and (fault := holds.rule(changes[key])):
-                        raise ModelError(f"{fault}. It is {changes[key].tolist()}.")
-        part = self._with(changes)
+                        raise ModelError(f"{fault}. It is {reprlib.repr(changes[key].tolist())}.")
+        part = self.changed(changes)
         part.check()
-        return part
+        if self.placement is None:
+            return part
+        moved = self.bound({name: ca.SX(parameters[name]) for name in self.parameters()})
+        numbers = ((key, holds, value) for key, holds, value in moved.values() if isinstance(holds, Numbers))
+        return moved.changed({key: np.array(fields.unbind(value, holds)) for key, holds, value in numbers})
 
     def bound(self, symbols: Mapping[str, ca.SX]) -> Self:
         """A copy with CasADi expressions in its number fields."""
         numbers = ((key, value) for key, holds, value in self.values() if isinstance(holds, Numbers))
-        return self._with({key: fields.bind(value, symbols) for key, value in numbers})
+        part = self.changed({key: fields.bind(value, symbols) for key, value in numbers})
+        for row in [] if part.placement is None else ca.vertsplit(part.placement):
+            part = part.changed({"placement": None}).moved(placed(row))
+        return part
 
-    def _with(self, changes: Mapping[str, Any]) -> Self:
+    def moved(self, X: Pose) -> Self:
+        """A bound part, drawn again after the rigid motion X."""
+        kinds = ((key, holds) for key, holds in fields.schema(type(self)).items() if isinstance(holds, Numbers))
+        return self.changed({key: fields.moved(getattr(self, key), holds.geometry, X) for key, holds in kinds})
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with other values in some fields."""
         part = copy.copy(self)  # not `replace`, which would run a user's __post_init__ on symbols
         vars(part).update(changes)
         return part
@@ -200,6 +220,6 @@ class Shape(Part):
     body: BodyName
     form: Literal["box", "cylinder", "sphere"]
     _: KW_ONLY
-    size: Annotated[Any, Numbers("three edge lengths", ((3,),))]
+    size: Edges
     at: Position
     orientation: Rotation = None
