@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 import holonom as hn
 
@@ -22,6 +23,9 @@ REGULAR = [
     "spatial_slider_crank",
     "whipple_bicycle",
 ]
+INTEGRATORS = ["idas", "erk", "rosenbrock", "cvodes"]
+FREEDOMS = {"fixed": 0, "revolute": 1, "prismatic": 1, "helical": 1, "cylindrical": 2, "universal": 2}
+FREEDOMS |= {"spherical": 3, "planar": 3, "floating": 6, "free": 6}
 
 
 class Problem(NamedTuple):
@@ -93,3 +97,34 @@ def slider_crank():
     mechanism.add("slider", hn.Point("slider", at=[3, 0, 0]))
     mechanism.add("motor", hn.Motor("shaft"))
     return mechanism
+
+
+def pendulum(angle=None, gravity=G):
+    """A uniform rod (1 m, 3 kg, so of inertia 1 about its hinge) that hangs from a motor."""
+    mechanism = hn.Mechanism("pendulum", gravity=[0, -gravity, 0])
+    mechanism.add("rod", rod([0, 0, 0], [0, -1, 0], mass=3.0))
+    mechanism.add("pivot", hn.Revolute("ground", "rod", at=[0, 0, 0], axis=Z, coordinate=angle))
+    mechanism.add("tip", hn.Point("rod", at=[0, -1, 0]))
+    mechanism.add("motor", hn.Motor("pivot"))
+    return mechanism
+
+
+def random_body(rng):
+    """The table of a body with no symmetry."""
+    axes, squares, mass = Rotation.random(rng=rng).as_matrix(), rng.uniform(0.02, 0.2, 3), rng.uniform(0.5, 3)
+    inertia = mass * axes @ np.diag(squares.sum() - squares) @ axes.T
+    return {"mass": mass, "center": rng.uniform(-1, 1, 3), "inertia": inertia}
+
+
+def random_joint(rng, kind, parent, child):
+    """The table of a joint in a general place and direction."""
+    joint = {"type": kind, "parent": parent, "child": child, "at": rng.uniform(-1, 1, 3)}
+    if kind in ("revolute", "prismatic", "helical", "cylindrical", "universal", "planar"):
+        joint["axis"] = rng.standard_normal(3)
+    if kind == "universal":
+        joint["axis2"] = np.cross(joint["axis"], rng.standard_normal(3)) + 0.2 * joint["axis"]
+    if kind == "planar":
+        joint["x_axis"] = np.cross(joint["axis"], rng.standard_normal(3))
+    if kind == "helical":
+        joint["pitch"] = rng.uniform(-2, 2)
+    return joint

@@ -1,0 +1,128 @@
+"""A faulty mechanism or request is refused, naming the part and the remedy."""
+
+import numpy as np
+import pytest
+from mechanisms import X, Z, parallelogram, pendulum, slider_crank
+
+import holonom as hn
+
+
+def edited(mechanism, path, value):
+    """A mechanism's table with one entry, such as "bodies.rod.mass", replaced."""
+    table = entry = mechanism.to_dict()
+    *keys, last = path.split(".")
+    for key in keys:
+        entry = entry[key]
+    entry[last] = value
+    return table
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "words"),
+    [
+        ("joints.pivot.axis", [0, 0, 0], "'pivot'.*'axis'"),
+        ("joints.pivot.at", [0, 0], "'pivot'.*'at'.*three"),
+        ("joints.pivot.type", "revolut", "'pivot'.*Did you mean 'revolute'"),
+        ("joints.pivot.axes", Z, "'pivot'.*Did you mean 'axis'"),
+        ("joints.pivot.child", "rood", "'pivot'.*Did you mean 'rod'"),
+        ("joints.pivot.parent", "rod", "'pivot'.*itself"),
+        ("joints.pivot.coordinate", [1, 2], "'pivot'.*1 number"),
+        ("bodies.rod.mass", -1.0, "'rod'.*'mass'.*negative"),
+        ("bodies.rod.mass", np.nan, "'rod'.*'mass'.*finite"),
+        ("bodies.rod.mass", "m", "'rod'.*'m'.*parameter"),
+        ("bodies.rod.inertia", [1, 1, -3], "'rod'.*negative"),
+        ("bodies.rod", {"mass": 0.0}, "'pivot'.*no inertia"),
+        ("bodies.stray", {"mass": 1.0}, "'stray' to the ground"),
+        ("points.tip.body", "rods", "'tip'.*Did you mean 'rod'"),
+        ("forces.motor.joint", "pivots", "'motor'.*Did you mean 'pivot'"),
+        ("gravity", [0, np.inf, 0], "'gravity'"),
+        ("gravty", X, "Did you mean 'gravity'"),
+        ("format", 2, "Upgrade"),
+    ],
+)
+def test_a_faulty_part_is_named(path, value, words):
+    with pytest.raises(hn.ModelError, match=words):
+        hn.System(hn.Mechanism.from_dict(edited(pendulum(), path, value))).simulate(0.1)
+
+
+@pytest.mark.parametrize("coordinates", ["joint", "absolute"])
+def test_a_loop_that_cannot_close_names_its_joints_and_the_gap(coordinates):
+    """Two cranks of 1 m and a coupler of 2 m cannot span 4.5 m."""
+    table = edited(parallelogram(), "joints.pivot1.child_at", [2, 0, 0])
+    table["joints"]["pivot1"]["at"] = [4.5, 0, 0]
+    with pytest.raises(hn.ModelError) as caught:
+        hn.System(hn.Mechanism.from_dict(table), coordinates)
+    assert all(repr(joint) in str(caught.value) for joint in table["joints"])
+    assert "0.5" in str(caught.value)
+
+
+@pytest.mark.parametrize("key", ["coordinates", "rates"])
+def test_conflicting_start_values_are_named(key):
+    with pytest.raises(hn.ModelError, match=r"'shaft'.*'guide'|'guide'.*'shaft'"):
+        hn.System(slider_crank()).assemble(**{key: {"shaft": 1.0, "guide": -0.1}})
+
+
+def test_a_freedom_with_no_inertia_in_a_loop():
+    table = edited(slider_crank(), "bodies.crank", {"mass": 0.0})
+    table["bodies"]["slider"]["mass"] = 0.0
+    with pytest.raises(hn.ModelError, match="no inertia"):
+        hn.System(hn.Mechanism.from_dict(table))
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"times": [0, 2, 1]}, "must increase"),
+        ({"times": [0, 1, 1]}, "must increase"),
+        ({"times": -1.0}, "above zero"),
+        ({"times": []}, "times"),
+        ({"times": [0, np.nan]}, "finite"),
+        ({"times": range(10**12)}, "too many"),
+        ({"tolerance": 0}, "tolerance"),
+        ({"tolerance": np.nan}, "tolerance"),
+        ({"integrator": "ida"}, "Did you mean 'idas'"),
+        ({"formulation": "baumgart"}, "Did you mean 'baumgarte'"),
+        ({"parameters": {"lenght": 1.0}}, "Did you mean 'length'"),
+        ({"parameters": {"length": np.nan}}, "'length'"),
+        ({"parameters": {"length": 0.5}}, "'shaft'"),
+        ({"start": {"shaf": 1.0}}, "Did you mean 'shaft'"),
+        ({"start": {"shaft": np.inf}}, "'shaft'"),
+        ({"start": [0.1, 0.2]}, "name"),
+    ],
+)
+def test_a_faulty_request_is_refused(options, words):
+    with pytest.raises(hn.ModelError, match=words):
+        hn.System(slider_crank()).simulate(**{"times": 1.0} | options)
+
+
+def test_a_parameter_obeys_the_rule_of_its_field():
+    table = edited(pendulum(), "bodies.rod.mass", "m") | {"parameters": {"m": 3.0}}
+    with pytest.raises(hn.ModelError, match=r"'rod'.*negative"):
+        hn.System(hn.Mechanism.from_dict(table)).simulate(1.0, parameters={"m": -3.0})
+
+
+def test_a_state_of_another_mechanism_is_refused():
+    with pytest.raises(hn.ModelError, match="another mechanism"):
+        hn.System(pendulum()).simulate(1.0, hn.System(slider_crank()).assemble())
+
+
+@pytest.mark.parametrize(
+    ("result", "name"),
+    [(result, "pivot") for result in ("coordinate", "rate", "acceleration", "reaction")]
+    + [("position", "tip"), ("velocity", "tip"), ("orientation", "rod"), ("effort", "motor"), ("input", "motor")],
+)
+def test_a_mistyped_result_gets_a_suggestion(result, name):
+    with pytest.raises(hn.ModelError, match=f"Did you mean '{name}'"):
+        getattr(hn.System(pendulum()).assemble(), result)(name + "s")
+
+
+def test_a_system_is_a_snapshot_and_results_are_the_users_own():
+    mechanism, t = pendulum(1.0), np.linspace(0, 1, 5)
+    system = hn.System(mechanism)
+    run = system.simulate(t)
+    tip, angle = run.position("tip").copy(), run.coordinate("pivot").copy()
+    mechanism.gravity, run.position("tip")[:], run.coordinate("pivot")[:], t[:] = X, 0, 0, 2 * t
+    for again in (run, system.simulate(t / 2)):
+        assert again.t[-1] == 1
+        assert np.array_equal(again.position("tip"), tip)
+        assert np.array_equal(again.coordinate("pivot"), angle)
