@@ -1,0 +1,309 @@
+"""A system given by its energies, as an ordinary mechanism: a joint for each coordinate, and forces that hold T and V."""
+
+import reprlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Any, override
+
+import casadi as ca
+import numpy as np
+
+from constraints import Constraint
+from topology import (
+    GROUND,
+    Array,
+    Body,
+    Joint,
+    Mechanism,
+    Model,
+    ModelError,
+    Motion,
+    Move,
+    Numeric,
+    Slide,
+    Turn,
+    column,
+    fields,
+    listing,
+    look_up,
+    spatial,
+)
+from topology.fields import Length, Position, Series
+
+from .forces import Force, Load
+
+type Symbols = Any  # an SX column of symbols, or a list of them
+
+_Joints = Annotated[Any, fields.Names("joints", fields.ANY_LENGTH)]
+_Forces = Annotated[Any, fields.Names("forces", fields.ANY_LENGTH)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coordinate(Joint):
+    """A generalised coordinate. It is measured against one radian if it is an `angle`, and else against the size."""
+
+    at: Position = None
+    angle: bool = False
+    units = ("",)
+
+    @override
+    def moves(self) -> list[Move]:
+        return [Turn() if self.angle else Slide((2,))]
+
+
+class _Formula:
+    """An expression of t, q, q̇, p and u, which pickles and compares by value."""
+
+    def __init__(self, symbols: list[ca.SX], expression: ca.SX) -> None:
+        self._function = ca.Function("formula", symbols, [expression])
+
+    def __call__(self, *arguments: ca.SX) -> ca.SX:
+        return self._function.call(list(arguments))[0]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Formula) and self._function.serialize() == other._function.serialize()
+
+    def __hash__(self) -> int:
+        return hash(self._function.serialize())
+
+    def __repr__(self) -> str:
+        return "<formula>"
+
+
+@dataclass(frozen=True)
+class _Written:
+    """A part that is a `formula` of time, the coordinates and rates of `joints`, `constants` and `inputs`."""
+
+    formula: Callable[..., ca.SX]
+    _: KW_ONLY
+    joints: _Joints
+    constants: Series = None
+    inputs: _Forces = ()
+
+    def value(self, motion: Motion) -> ca.SX:
+        q, q_dot = (column(*map(read, self.joints)) for read in (motion.coordinate, motion.rate))
+        u = column(*(motion.model.inputs[name] for name in self.inputs))
+        return self.formula(motion.time, q, q_dot, column() if self.constants is None else self.constants, u)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LagrangianEnergy(_Written, Force):
+    """The formula gives T and V. `size` is typical of the coordinates that are not angles."""
+
+    size: Length
+    gravitational = True  # the open equations list −∂V/∂q as G
+
+    @override
+    def kinetic_energy(self, motion: Motion) -> ca.SX:
+        return self.value(motion)[0]
+
+    @override
+    def potential(self, motion: Motion) -> ca.SX:
+        return self.value(motion)[1]
+
+
+@dataclass(frozen=True)
+class LagrangianForces(_Written, Force):
+    """The formula gives the generalised force on each coordinate."""
+
+    applied = True
+
+    @override
+    def loads(self, motion: Motion) -> Iterable[Load]:
+        return [(column(*map(motion.rate, self.joints)), self.value(motion))]
+
+
+@dataclass(frozen=True)
+class LagrangianInput(Force):
+    """One number that the generalised forces read."""
+
+    stiff = False
+
+    @override
+    def input_size(self, model: Model) -> int:
+        return 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class LagrangianConstraint(_Written, Constraint):
+    """The formula is held at zero."""
+
+    holonomic: bool
+
+    @override
+    def residual(self, motion: Motion) -> ca.SX:
+        return self.value(motion) if self.holonomic else column()
+
+    @override
+    def slip(self, motion: Motion) -> ca.SX:
+        return column() if self.holonomic else self.value(motion)
+
+
+def lagrangian(
+    coordinates: Symbols,
+    rates: Symbols,
+    kinetic: Any,
+    potential: Any = 0.0,
+    *,
+    forces: Any = None,
+    constraints: Any = None,
+    parameters: Mapping[Any, Any] | None = None,
+    inputs: Symbols = (),
+    time: ca.SX | None = None,
+    start: Any = None,
+    start_rates: Any = None,
+    name: str = "lagrangian",
+) -> Mechanism:
+    """The mechanism with d/dt ∂L/∂q̇ − ∂L/∂q = forces − Gᵀλ, where L = kinetic − potential, in CasADi SX symbols.
+
+    Results, inputs and parameters go by the names of their symbols. `parameters` maps symbols to values. `forces`,
+    `start` and `start_rates` have an entry for each coordinate, or are dicts by coordinate. `constraints` maps names to
+    expressions that are held at zero; one that involves rates restricts velocities only, and must be linear in them.
+    """
+    if not isinstance(parameters, Mapping | None):
+        raise ModelError(f"Give the parameters as a dict from symbols to values, not {type(parameters).__name__}.")
+    t = _symbols(ca.SX.sym("t") if time is None else time, "time")
+    q, q_dot = _symbols(coordinates, "coordinates"), _symbols(rates, "rates")
+    p, u = _symbols(list(parameters or ()), "parameters"), _symbols(inputs, "inputs")
+    if not q.numel() or q.numel() != q_dot.numel() or t.numel() != 1:
+        raise ModelError(
+            "Give one or more coordinates, a rate for each, and at most one time. "
+            f"There are {q.numel()}, {q_dot.numel()} and {t.numel()}."
+        )
+    symbols, joints = [t, q, q_dot, p, u], _names(q)
+    _require_distinct(symbols)
+    values = _parameter_values(parameters or {})
+    mechanism = Mechanism(name, parameters=values)
+
+    T, V = _expression(kinetic, "kinetic energy", symbols, 1), _expression(potential, "potential energy", symbols, 1)
+    if ca.depends_on(V, q_dot):
+        raise ModelError("The potential energy involves rates. Subtract that part from the kinetic energy instead.")
+    if not ca.depends_on(T, q_dot):
+        raise ModelError("The kinetic energy involves no rates. Write it in the symbols given as `rates`.")
+    given = _by_coordinate(forces, joints, "forces")
+    Q = column(*(_expression(given.get(joint, 0), f"force on {joint!r}", symbols, 1, inputs=True) for joint in joints))
+    held = {key: _expression(g, f"constraint {key!r}", symbols) for key, g in _by_name(constraints).items()}
+    starts, speeds = _by_coordinate(start, joints, "start"), _by_coordinate(start_rates, joints, "start rates")
+
+    for joint in joints:  # added now for their checks on the start values
+        mechanism.add(
+            joint, Coordinate(GROUND, joint + " carrier", coordinate=starts.get(joint), rate=speeds.get(joint))
+        )
+    written = [mechanism.joints[joint].coordinate for joint in joints]
+    q0 = np.array([fields.evaluate(value or 0.0, values).item() for value in written])
+    angles, size, mass = _scales(symbols, T, column(T, V, Q, *held.values()), q0, np.array(list(values.values())))
+    for joint, angle in zip(joints, angles, strict=True):
+        # A mass on a hinge's axis, or a rotary inertia on a slide, takes no energy. It tells the solver the scale.
+        carrier = Body(mass) if angle else Body(0.0, inertia=[mass * size**2 / 3] * 3)
+        part = mechanism.joints.pop(joint)
+        mechanism.add(part.child, carrier)
+        mechanism.add(joint, Coordinate(GROUND, part.child, angle=angle, coordinate=part.coordinate, rate=part.rate))
+
+    shared: dict[str, Any] = {"joints": joints, "constants": list(values) or None}
+    passive = [t, q, q_dot, p, column()]
+    for key in _names(u):
+        mechanism.add(key, LagrangianInput())
+    mechanism.add("energies", LagrangianEnergy(_Formula(passive, column(T, V)), size=size, **shared))
+    if not Q.is_zero():
+        mechanism.add("forces", LagrangianForces(_Formula(symbols, Q), inputs=_names(u), **shared))
+    for key, g in held.items():
+        on_rates = {ca.depends_on(row, q_dot) for row in ca.vertsplit(g)}
+        if len(on_rates) > 1:
+            raise ModelError(f"The constraint {key!r} has rows with rates and rows without. Give them separate names.")
+        mechanism.add(key, LagrangianConstraint(_Formula(passive, g), holonomic=True not in on_rates, **shared))
+    return mechanism
+
+
+def _symbols(given: Symbols, what: str) -> ca.SX:
+    entries = list(given) if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(entry, ca.SX) and entry.is_symbolic() for entry in entries):
+        raise ModelError(f"The {what} must be plain symbols from casadi.SX.sym, not {reprlib.repr(given)}.")
+    return column(*entries)
+
+
+def _names(symbols: ca.SX) -> list[str]:
+    return [symbol.name() for symbol in ca.vertsplit(symbols)] if symbols.numel() else []
+
+
+def _require_distinct(symbols: list[ca.SX]) -> None:
+    everything = column(*symbols)
+    counts = Counter(symbol.element_hash() for symbol in ca.vertsplit(everything))
+    if twice := [symbol.name() for symbol in ca.vertsplit(everything) if counts[symbol.element_hash()] > 1]:
+        raise ModelError(f"The symbol {listing(twice)} is given twice. Make a new symbol for each role.")
+    for group in (symbols[1], *symbols[3:]):
+        if twice := [name for name, count in Counter(_names(group)).items() if count > 1]:
+            raise ModelError(f"Two symbols are called {listing(twice)}. Results go by name, so rename one.")
+
+
+def _parameter_values(parameters: Mapping[Any, Any]) -> dict[str, Any]:
+    values = {}
+    for symbol, value in parameters.items():
+        names, entries = _names(column(symbol)), np.ravel(value).tolist()
+        if len(names) != len(entries):
+            raise ModelError(f"The parameter {listing(names)} needs {len(names)} value(s), not {len(entries)}.")
+        values.update(zip(names, entries, strict=True))
+    return values
+
+
+def _expression(given: Any, what: str, symbols: list[ca.SX], size: int | None = None, *, inputs: bool = False) -> ca.SX:
+    try:
+        expression = column(given)
+    except NotImplementedError, RuntimeError, TypeError:
+        raise ModelError(f"The {what} must be a CasADi SX expression, not {reprlib.repr(given)}.") from None
+    if size is not None and expression.numel() != size:
+        raise ModelError(f"The {what} must be one number, not {expression.numel()}.")
+    if spatial.holds_nan(expression):
+        raise ModelError(f"The {what} is not a number. Use CasADi's functions (casadi.sin), not those of math.")
+    known = {symbol.element_hash() for symbol in ca.vertsplit(column(*symbols))}
+    if loose := [symbol.name() for symbol in ca.symvar(expression) if symbol.element_hash() not in known]:
+        raise ModelError(f"The {what} uses {listing(loose)}. List it under `parameters` or `inputs`, or as `time`.")
+    if not inputs and ca.depends_on(expression, symbols[-1]):
+        raise ModelError(f"The {what} uses an input, as only the forces may. Use a parameter, or a function of `time`.")
+    return expression
+
+
+def _by_coordinate(given: Any, joints: list[str], what: str) -> dict[str, Any]:
+    if given is None or isinstance(given, Mapping):
+        named = {str(key): value for key, value in (given or {}).items()}
+        for key in named:
+            look_up(dict.fromkeys(joints), key, "coordinate")
+        return named
+    if isinstance(given, ca.SX):
+        given = ca.vertsplit(column(given))
+    entries = given if isinstance(given, list | tuple) else np.ravel(given).tolist()
+    if len(entries) != len(joints):
+        raise ModelError(f"Give the {what} for all of {listing(joints)}, or as a dict. There are {len(entries)}.")
+    return dict(zip(joints, entries, strict=True))
+
+
+def _by_name(constraints: Any) -> Mapping[str, Any]:
+    if constraints is None or isinstance(constraints, Mapping):
+        return constraints or {}
+    rows = ca.vertsplit(column(constraints)) if isinstance(constraints, ca.SX) else constraints
+    return {f"g{k}": row for k, row in enumerate(rows if isinstance(rows, list | tuple) else [rows])}
+
+
+def _scales(symbols: list[ca.SX], T: ca.SX, written: ca.SX, q0: Array, p0: Array) -> tuple[list[bool], float, float]:
+    """Which coordinates are angles, a typical size of the others, and a typical mass. Tolerances refer to these."""
+    t, q, q_dot, p, _ = symbols
+    diagonal = Numeric.of([t, q, q_dot, p], [ca.diag(ca.hessian(T, q_dot)[0])])
+    inertias = abs(np.nan_to_num(diagonal(0.0, q0, np.zeros(len(q0)), p0)[0], posinf=0, neginf=0))
+    angles = _under_sines(written, q)
+    size = float(abs(q0[~angles]).max(initial=0))
+    if size > 1 and (own := inertias[abs(q0 * ~angles).argmax()]):  # a cyclic angle beside a large radius
+        angles |= np.isclose(inertias, own * size**2, rtol=0.9, atol=0) & (abs(q0) < size) & (inertias > 10 * own)
+    turning, sliding = inertias[angles].max(initial=0), inertias[~angles].max(initial=0)
+    size = max(size, np.sqrt(turning / sliding) if sliding else 0.0) or 1.0
+    return angles.tolist(), float(size), float(max(sliding, turning / size**2) or 1.0) / len(q0)
+
+
+def _under_sines(expression: ca.SX, q: ca.SX) -> np.typing.NDArray[np.bool_]:
+    """The coordinates that enter some sine, cosine or tangent as a plain multiple."""
+    function = ca.Function("written", ca.symvar(expression), [expression])
+    nodes = ca.vertsplit(function.instructions_sx())
+    phases = column(*(node.dep(0) for node in nodes if node.op() in (ca.OP_SIN, ca.OP_COS, ca.OP_TAN)))
+    found, slopes = np.zeros(q.numel(), bool), ca.jacobian(phases, q)
+    for index, slope in zip(slopes.sparsity().get_col(), slopes.nonzeros(), strict=True):
+        found[index] |= slope.is_constant() and 0.1 <= abs(float(slope)) <= 10
+    return found
