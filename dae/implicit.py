@@ -30,7 +30,7 @@ class Index1(Choosing):
         floors = ca.SX.sym("floor", len(own.live))
         ode, alg, lam = ca.substitute([dae.ode, dae.alg, dae.lam], [dae.z], [z * typical])
         alg = column(alg[:nv], used[nv:, 0] * alg[nv:, 0] + (1 - used[nv:, 0]) * z[nv:, 0]) * weight
-        risk = ca.fmax(own.risk, ca.mmax(own.dynamics.row_pivots < floors)) if own.live else ca.SX(0)
+        risk = ca.fmax(own.strayed, ca.mmax(own.dynamics.row_pivots < floors)) if own.live else ca.SX(0)
         return Form(column(own.gains, typical, weight, used, floors), ode, lam, risk, z, alg)
 
     @override
@@ -41,7 +41,7 @@ class Index1(Choosing):
     def restart(self, t: float, x: Array, u: Array, p: Array, tuning: Tuning, settings: Settings) -> Restart | None:
         if (chosen := self.chosen(t, x, u, p, tuning)) is None:
             return None
-        tuning, _, (v_dot, lam, pivots, _) = chosen
+        tuning, (v_dot, lam, pivots, _) = chosen
         equations, live, pace = self.equations, self.stabilised.live, tuning.pace
         units, scales = equations.v_units, equations.rows.scales[live]
         energy, positions = equations.model.mass * (tuning.size * pace) ** 2, scales[self._positions]
@@ -52,7 +52,7 @@ class Index1(Choosing):
         used = np.concatenate([np.ones(len(units)), tuning.active, tuning.active[self._positions]])
         floors = np.where(tuning.active, self.WEAKENED * pivots, -np.inf)
         z = np.concatenate([v_dot, lam[live], np.zeros(len(positions))]) / typical
-        gains = self.stabilised.gain_values(tuning, 1e-24)
+        gains = self.stabilised.gain_values(tuning, 0.0)
         return Restart(self._consistent(t, x, p, tuning), z, np.concatenate([gains, typical, weight, used, floors]))
 
     def _consistent(self, t: float, x: Array, p: Array, tuning: Tuning) -> Array:

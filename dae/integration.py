@@ -91,7 +91,7 @@ class Integration:
     def run(
         self, method: Method, grid: Grid, y0: Array, z0: Array, P: Array, out: Array, repeated: bool = True
     ) -> None:
-        """Fills a row of `out` for each output. Only a grid that may be `repeated` is worth an integrator's compiling."""
+        """Fills a row of `out` for each output. An integrator is compiled only for a grid that may be `repeated`."""
         if (settled := self._kept.get((method, grid.key))) is not None:
             settled(y0, z0, P, out)
             return

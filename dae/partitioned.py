@@ -54,7 +54,7 @@ class Partitioned(Choosing):
         if (chosen := self.chosen(t, x, u, p, tuning)) is None:
             return None
         own, tuning = self.stabilised, chosen[0]
-        G, gains = own.jacobian(t, x, p), own.gain_values(tuning, 1e-24)
+        G, gains = own.jacobian(t, x, p), own.gain_values(tuning, 0.0)
         rows = [tuning.active * self.equations.rows.holonomic[own.live], tuning.active]
         dependent = np.zeros((2, G.shape[1]))
         for used, mask in zip(rows, dependent, strict=True):

@@ -20,6 +20,8 @@ type Progress = Callable[[float], object]
 
 SAME_TIME = 1e-9  # of a run's length: IDAS cannot tell times apart that are closer
 _TIGHTEST = 1e-13
+_LOOSEST_WITH_CARE = 1e-5
+_MOST_CARE = 4
 _REPORTS = 50
 
 
@@ -41,7 +43,7 @@ class Outputs:
 
 
 class Attempt(NamedTuple):
-    """The recorded states up to the first output that cannot be trusted. A text for a fault is a joint out of bounds."""
+    """The states up to the first output that cannot be trusted. A text for a fault is a joint out of bounds."""
 
     states: Array
     gains: Array
@@ -61,23 +63,30 @@ class Run:
     settings: Settings
     method: Method
     tuning: Tuning
-    retries: int = 0
+    care: int = 0
+
+    def completed(self, progress: Progress | None = None) -> tuple[Run, Attempt]:
+        """The last way that was tried, and how it went."""
+        run, attempt = self, self.attempt(progress)
+        while attempt.fault and (careful := run.more_careful(attempt.fault)):
+            run, attempt = careful, careful.attempt(progress)
+        return run, attempt
 
     def more_careful(self, fault: Fault | str) -> Run | None:
         """The run to try after a fault, unless nothing can help."""
         if isinstance(fault, str) or fault is Fault.INTERRUPTED or self.scheme.chooses:
             return None
-        method = self.method._replace(stiff=self.method.stiff or self.method.integrator in ("idas", "cvodes"))
-        if not self.tuning.active.all():
-            tuning = self.scheme.stabilised.with_rows(self.tuning, np.ones(len(self.tuning.active)), self.p)
-            return replace(self, method=method, tuning=tuning)
-        if not len(self.tuning.active) or self.retries == 3:
+        method = self.method._replace(stiff=self.method.stiff or self._multistep)
+        if not len(self.tuning.active) or self.care == _MOST_CARE:
             return replace(self, method=method) if method != self.method else None
+        tuning = self.scheme.stabilised.with_rows(self.tuning, np.ones(len(self.tuning.active)), self.p)
         tolerance = self.settings.tolerance
-        # At the tightest tolerances it is rounding that stalls a run, and a tighter one cannot help.
-        tolerance = tolerance * 10 if fault is Fault.STALLED and tolerance < 1e-11 else max(tolerance / 30, _TIGHTEST)
-        settings = self.settings._replace(tolerance=min(tolerance, 1e-6))
-        return replace(self, method=method, settings=settings, retries=self.retries + 1)
+        if self.care:  # at the tightest tolerances it is rounding that stalls a run, and a tighter one cannot help
+            tolerance = (
+                tolerance * 10 if fault is Fault.STALLED and tolerance < 1e-11 else max(tolerance / 30, _TIGHTEST)
+            )
+        settings = self.settings._replace(tolerance=min(tolerance, _LOOSEST_WITH_CARE))
+        return replace(self, method=method, settings=settings, tuning=tuning, care=self.care + 1)
 
     @cached_property
     def scales(self) -> Array:
@@ -88,14 +97,19 @@ class Run:
     def _step_tolerance(self) -> float:
         """A Runge-Kutta step is better than its error estimate and a multistep one is not, so that is held tighter."""
         tolerance = self.settings.tolerance
-        return max(tolerance / 10, min(tolerance, 3e-14)) if self.method.integrator in ("idas", "cvodes") else tolerance
+        return max(tolerance / 10, min(tolerance, 3e-14)) if self._multistep else tolerance
 
     @cached_property
     def gains(self) -> Array:
         """For the stabilised equations, which also give the results their accelerations."""
         settings = self.settings
         pole = 0.0 if self.scheme.chooses else settings.pole
-        return self.scheme.stabilised.gain_values(self.tuning, settings.tolerance, pole, settings.damping)
+        drift = settings.tolerance / (1 if self._multistep or not self.care else 10)
+        return self.scheme.stabilised.gain_values(self.tuning, drift, pole, settings.damping, self.care)
+
+    @property
+    def _multistep(self) -> bool:
+        return self.method.integrator in ("idas", "cvodes")
 
     @cached_property
     def _whole(self) -> tuple[Array, Array, Array]:

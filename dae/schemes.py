@@ -34,7 +34,7 @@ class Restart(NamedTuple):
 class Scheme:
     """Baumgarte's formulation, as an ODE. The others change what they must."""
 
-    # Whether it needs independent rows or coordinates. Those are chosen at each restart, and its risk alarm asks for one.
+    # Whether it needs independent rows or coordinates. They are chosen at each restart, which its risk alarm asks for.
     chooses: ClassVar[bool] = False
 
     def __init__(self, stabilised: Stabilised, space: JointSpace, compile: bool | None) -> None:
@@ -75,7 +75,7 @@ class Scheme:
     def diagnose(self, t: float, x: Array, u: Array, p: Array, tuning: Tuning, integrator: str) -> str:
         """The likely cause of a failure just after this state, and the remedy."""
         equations, own = self.equations, self.stabilised
-        pivots = own.evaluate(t, x, u, p, own.gain_values(tuning, 1e-16, 0.0))[2]
+        pivots = own.evaluate(t, x, u, p, own.gain_values(tuning, 0.0, 0.0))[2]
         if len(pivots) and (weakness := self._weakness(t, x, p)) is not None:
             return self.singular(equations.rows.describe(weakness))
         sizes = [column(*(effort for _, effort in one.efforts)) for one in equations.loadings.values()]
@@ -88,7 +88,7 @@ class Scheme:
             name = max(largest, key=lambda name: largest[name])
             return (
                 f"A force may be growing without bound, jumping or losing its value: the largest is {name!r}, at "
-                f"{largest[name]:.3g}. Check its law there. If it is merely stiff, use the integrator 'idas' or 'rosenbrock'."
+                f"{largest[name]:.3g}. Check its law there. If it is merely stiff, use 'idas' or 'rosenbrock'."
             )
         return (
             f"The integrator {integrator!r} could not meet the tolerance, or ran out of steps. "
@@ -117,18 +117,15 @@ class Choosing(Scheme):
     chooses = True
     WEAKENED = 0.03  # the share of a pivot's value at the restart below which the choice is made again
 
-    def chosen(
-        self, t: float, x: Array, u: Array, p: Array, tuning: Tuning
-    ) -> tuple[Tuning, Array, list[Array]] | None:
-        """The best rows here, with the stabilised equations' gains and values for them; None at a singular pose."""
+    def chosen(self, t: float, x: Array, u: Array, p: Array, tuning: Tuning) -> tuple[Tuning, list[Array]] | None:
+        """The best rows here, with the stabilised equations' values for them; None at a singular pose."""
         own = self.stabilised
         if not tuning.active.all():
             tuning = own.with_rows(tuning, own.independent(t, x, p, int(tuning.active.sum())), p)
-        gains = own.gain_values(tuning, 1e-24, 0.0)
-        values = own.evaluate(t, x, u, p, gains)
-        if not (values[2] > 1e-5 * tuning.nominal)[tuning.active > 0].all():
+        values = own.evaluate(t, x, u, p, own.gain_values(tuning, 0.0, 0.0))
+        if not (values[2] > 1e-6 * tuning.nominal)[tuning.active > 0].all():
             return None
-        return tuning, gains, values
+        return tuning, values
 
     @override
     def singular(self, where: str) -> str:

@@ -1,4 +1,4 @@
-"""A whole run: from a start and inputs to states at the output times, checked, and repeated more carefully if need be."""
+"""A whole run: from a start and inputs to the states at the output times, or to the reason why it failed."""
 
 import hashlib
 from dataclasses import dataclass, field, replace
@@ -100,7 +100,7 @@ class Simulator:
         t = np.array([start.t])
         u = self._inputs(signals, t, start.x[None], start.near[None], start.p)
         x, tuning = self.tuned(start, u[0])
-        gains = self.stabilised.gain_values(tuning, 1e-16, 0.0)
+        gains = self.stabilised.gain_values(tuning, 0.0, 0.0)
         return Record(t, x[None], start.near[None], np.zeros(1), u, start.p, gains)
 
     def _inputs(self, signals: Signals, t: Array, x: Array, near: Array, p: Array) -> Array:
@@ -113,10 +113,7 @@ class Simulator:
         """If the run cannot be trusted to its end, or Ctrl-C stops it, the exception has a Record as its `partial`."""
         if outputs.grid is None:
             return self.at(start, signals)
-        run = self.planned(start, outputs, signals, settings)
-        attempt = run.attempt(progress)
-        while attempt.fault and (careful := run.more_careful(attempt.fault)):
-            run, attempt = careful, careful.attempt(progress)
+        run, attempt = self.planned(start, outputs, signals, settings).completed(progress)
         record = self._record(run.scheme, outputs.times, attempt, signals, start.p)
         if attempt.fault is Fault.INTERRUPTED:
             interrupt = KeyboardInterrupt()

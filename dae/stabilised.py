@@ -5,7 +5,6 @@ So a redundant row does no harm, and at a singular pose the mechanism coasts thr
 are inputs of the equations, so changing them compiles nothing.
 """
 
-import os
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,15 +18,11 @@ from .dynamics import Dynamics
 from .equations import Equations
 from .reactions import Reactions
 
-_POLE_PER_PACE = float(os.environ.get("PP", 6))
-_POLE_PER_RATE = float(os.environ.get("PR", 6))
-_EPS = float(os.environ.get("EPS", 0.01))
-_K = int(os.environ.get("KK", 3))
 _SAMPLES = 5
 
 
 class Tuning(NamedTuple):
-    """What a start says about the mechanism: its `size` [m] and `pace` [1/s], and the live rows that are independent."""
+    """What a start says about the mechanism: its `size` [m], its `pace` [1/s], and which live rows are needed."""
 
     size: float
     pace: float
@@ -48,9 +43,9 @@ class Stabilised:
     def __init__(self, equations: Equations) -> None:
         self.equations, self.live = equations, equations.rows.live
         count, rows = len(self.live), equations.rows
-        floor, growth, self.damping = (ca.SX.sym(name) for name in ("floor", "growth", "damping"))
+        floor, growth, self.damping, wary = (ca.SX.sym(name) for name in ("floor", "growth", "damping", "wary"))
         self.active, softness, per_nominal = (ca.SX.sym(name, count) for name in ("active", "eps", "per_nominal"))
-        self.gains = column(floor, growth, self.damping, self.active, softness, per_nominal)
+        self.gains = column(floor, growth, self.damping, wary, self.active, softness, per_nominal)
         carriers = sorted(set().union(*(block.carriers for block in rows.blocks)))
         links = equations.kinematics.links
         rates = column(*(links[i].v[k] for i in carriers for k, slide in enumerate(links[i].move.slides) if not slide))
@@ -60,20 +55,19 @@ class Stabilised:
         def soften(k: int, pivot: ca.SX) -> ca.SX:
             inverse = 1 / (pivot + softness[k])
             share = softness[k] * inverse  # three proximal iterations, in closed form
-            if _K == 0:
-                return self.active[k] * pivot / (pivot**2 + softness[k] ** 2)
-            return self.active[k] * inverse * (1 + share * (1 + share) if _K == 3 else 1 + share)
+            return self.active[k] * inverse * (1 + share * (1 + share))
 
         self.dynamics = Dynamics(equations, self.live, soften)
         self.v_dot, self.lam = self.dynamics.accelerations(self.pole, self.damping)
         self.nominal = 1 / per_nominal
         self.strengths = (self.dynamics.row_pivots + softness) * per_nominal  # about 1; towards 0 at a singular pose
-        self.risk = ca.SX(0)
+        self.strayed = self.risk = ca.SX(0)
         if count:
             # Off the constraints by more than the smallest pivot, a path turns the corner onto another branch.
             least = ca.mmin(self.strengths)
-            allowed = ca.fmin(least * (0.3 + 30 * least), 1)
-            self.risk = ca.sumsqr(rows.g[self.live, 0] * ca.DM(1 / rows.scales[self.live])) > allowed**2
+            allowed = ca.fmin(least * (0.005 + 100 * least), 1)
+            self.strayed = ca.sumsqr(rows.g[self.live, 0] * ca.DM(1 / rows.scales[self.live])) > allowed**2
+            self.risk = ca.logic_or(self.strayed, least < wary)
         self._nominals: dict[bytes, Array] = {}
 
     @property
@@ -87,28 +81,47 @@ class Stabilised:
         """v̇, λ, the row pivots and the joint pivots, from `symbols`."""
         return Numeric.of(self.symbols, [self.v_dot, self.lam, self.dynamics.row_pivots, self.dynamics.joint_pivots])
 
-    def gain_values(self, tuning: Tuning, tolerance: float, pole: float | None = None, damping: float = 1.0) -> Array:
-        """The `gains`. ε must lie well above the drift that the tolerance allows, and is itself an error."""
-        softness = np.where(tuning.active, _EPS * np.sqrt(tolerance), 1.0) * tuning.nominal
-        poles = [(_POLE_PER_PACE * tuning.pace) ** 2, _POLE_PER_RATE**2] if pole is None else [pole**2, 0.0]
-        return np.concatenate([poles, [damping], tuning.active, softness, 1 / tuning.nominal])
+    def gain_values(
+        self, tuning: Tuning, tolerance: float, pole: float | None = None, damping: float = 1.0, care: int = 0
+    ) -> Array:
+        """The `gains`. Without `care` they suit regular motion, and the risk alarm goes off near any singular pose.
+
+        Passing one takes a quicker pole, since each passage amplifies what drift is left from the last. It also takes
+        an ε well above the drift that the tolerance allows, though ε is itself an error.
+        """
+        share = max(0.01 * tolerance**0.5, 1e-9) if care else 1e-12
+        softness = np.where(tuning.active, share, 1.0) * tuning.nominal
+        quickness = (0.6, 6.0, 9.0, 13.0, 20.0)[care]
+        poles = [(quickness * tuning.pace) ** 2, quickness**2] if pole is None else [pole**2, 0.0]
+        wary = 0.0 if care else min(max(tolerance**0.5, 3e-3), 0.03)  # long steps could jump a narrow window
+        return np.concatenate([poles, [damping, wary], tuning.active, softness, 1 / tuning.nominal])
 
     def tune(self, t: float, x: Array, u: Array, p: Array) -> Tuning:
         """Reads the scales and the rank off a start, and raises ModelError if some freedom has no inertia."""
         equations, model = self.equations, self.equations.model
         size = model.size if p is model.defaults else model.size_at(p)
         tuning = self.with_rows(Tuning(size, 0.0, np.ones(0), np.ones(0)), np.ones(len(self.live)), p)
-        v_dot, _, pivots, joint_pivots = self.evaluate(t, x, u, p, self.gain_values(tuning, 1e-20, 0.0))
+        v_dot, _, pivots, joint_pivots = self.evaluate(t, x, u, p, self.gain_values(tuning, 0.0, 0.0))
         self._require_inertia(joint_pivots)
-        if (pivots < 1e-4 * tuning.nominal).any():
+        if (pivots < 1e-2 * tuning.nominal).any():
             tuning = self.with_rows(tuning, self.independent(t, x, p), p)
-            v_dot = self.evaluate(t, x, u, p, self.gain_values(tuning, 1e-20, 0.0))[0]
+            v_dot, _, pivots, _ = self.evaluate(t, x, u, p, self.gain_values(tuning, 0.0, 0.0))
+            tuning = self._by_start(tuning, pivots, t, x, p)
         nq, units = equations.q.numel(), equations.kinematics.chart.scales(size)[1]
         rates, accelerations = x[nq : nq + len(units)] / units, np.nan_to_num(v_dot / units, posinf=0, neginf=0)
         falling = float(np.linalg.norm(model.value(model.gravity, p))) / size
         return tuning._replace(
             pace=max(abs(rates).max(initial=0), np.sqrt(max(falling, abs(accelerations).max(initial=0))))
         )
+
+    def _by_start(self, tuning: Tuning, pivots: Array, t: float, x: Array, p: Array) -> Tuning:
+        """Lowers the nominal pivots that are small here through unequal inertias, and not through the geometry."""
+        low = (pivots < 1e-2 * tuning.nominal) & (tuning.active > 0)
+        if not low.any():
+            return tuning
+        firmness = abs(np.linalg.qr(self.jacobian(t, x, p)[tuning.active > 0].T, mode="r").diagonal()).min() ** 2
+        own = np.minimum(tuning.nominal, pivots / min(10 * firmness, 1))
+        return tuning._replace(nominal=np.where(low & (own > 0), own, tuning.nominal))
 
     def independent(self, t: float, x: Array, p: Array, rank: int | None = None) -> Array:
         """1 for each live row in a well-conditioned set that spans them all at this pose, and 0 for the rest."""
@@ -133,6 +146,8 @@ class Stabilised:
 
     def with_rows(self, tuning: Tuning, active: Array, p: Array) -> Tuning:
         """The tuning for another choice of rows."""
+        if np.array_equal(active, tuning.active) and len(active):
+            return tuning
         key = active.tobytes() + p.tobytes()
         if (nominal := self._nominals.get(key)) is None:
             if len(self._nominals) > 64:
@@ -147,7 +162,7 @@ class Stabilised:
         floor = 1e-2 * squares / (equations.model.mass * size**2)
         x = np.zeros((_SAMPLES, equations.x.numel()))
         x[:, : len(chart.drawn)] = chart.samples(chart.drawn, size, 0.5, _SAMPLES)
-        gains = self.gain_values(Tuning(size, 0.0, active, floor), 1e-12, 0.0)
+        gains = self.gain_values(Tuning(size, 0.0, active, floor), 0.0, 0.0)
         pivots = self.evaluate.over(_SAMPLES, np.zeros(1), x, np.zeros(equations.u.numel()), p, gains)[2]
         typical = np.median(np.nan_to_num(pivots, posinf=0, neginf=0), axis=0) / squares
         blocks = np.searchsorted([own.stop for own in rows.ranges], self.live, side="right")
@@ -187,7 +202,7 @@ class Stabilised:
 
     def projected(self, t: float, x: Array, p: Array, tuning: Tuning) -> Array:
         """The nearest state on the constraints, in the metric of the kinetic energy. x must be close already."""
-        gains = self.gain_values(tuning, 1e-24, 0.0)
+        gains = self.gain_values(tuning, 0.0, 0.0)
         for index in (0, 0, 0, 1) if self.live else ():
             x = self._corrections(t, x, p, gains)[index]
         return x
@@ -200,7 +215,7 @@ class Stabilised:
     def with_own_states(self, t: float, x: Array, u: Array, p: Array, tuning: Tuning) -> Array:
         """x with the forces' own states at their start values, which may depend on the loads that they cause."""
         x, count = x.copy(), self.equations.s.numel()
-        gains = self.gain_values(tuning, 1e-20, 0.0)
+        gains = self.gain_values(tuning, 0.0, 0.0)
         for _ in range(100 if count else 0):
             before, x[-count:] = x[-count:].copy(), self._own_starts(t, x, u, p, gains)[0]
             if np.allclose(before, x[-count:], rtol=1e-13, atol=0):

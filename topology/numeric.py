@@ -53,7 +53,7 @@ class Numeric:
         return status
 
     def over(self, count: int, *arguments: Array) -> list[Array]:
-        """One row of each output for each of `count` samples. A 2-D argument has a row a sample; a flat one is shared."""
+        """A row of each output for each of `count` samples. A 2-D argument has such rows; a flat one is shared."""
         results = [np.empty((count, size)) for size in self._outputs]
         shared = tuple(argument.ndim == 1 for argument in arguments)
         if count <= _BLOCK:
