@@ -72,6 +72,7 @@ class Potential(Force):
     """Any stored `energy` [J], as f(motion). The forces follow by differentiation."""
 
     energy: Callable[..., Any]
+    portable = True
 
     @override
     def potential(self, motion: Motion) -> Any:

@@ -10,7 +10,8 @@ import numpy as np
 from topology import Model, ModelError, Motion, Part, column
 from topology.fields import JointName, NotNegative, Number, Series, TwoPoints
 
-_COINCIDENT = 1e-12  # of the mechanism's reach: any closer, and rounding sets the direction between two points
+_ROUNDING = 1e-12  # of the mechanism's reach
+_COINCIDENT = 1e-5  # of its size: any closer, and a run's own error sets the direction between two points
 
 type Load = tuple[Any, Any]
 
@@ -87,26 +88,31 @@ class Span:
 
     def __init__(self, motion: Motion, between: tuple[str, str]) -> None:
         start, end = (motion.position(name) for name in between)
-        self._blur = (_COINCIDENT * motion.model.reach) ** 2
-        self._apart, self._velocity = end - start, motion.derivative(end - start)
-        self._square = ca.sumsqr(self._apart) + self._blur
-        self.length = ca.sqrt(self._square)
-        drawn = [motion.model.points[name].at for name in between]
-        self.drawn = ca.sqrt(ca.sumsqr(drawn[1] - drawn[0]) + self._blur)
+        self._motion, self._apart = motion, end - start
+        self.length = ca.sqrt(ca.sumsqr(self._apart) + (_ROUNDING * motion.model.reach) ** 2)
+        self.drawn = ca.norm_2(motion.model.points[between[1]].at - motion.model.points[between[0]].at)
 
     def damped(self, damping: Callable[[ca.SX], Any]) -> Load:
-        """A damper's load, from its force per speed at the speed of parting.
+        """A damper's load, from its force per speed as a function of the velocity of parting.
 
         Points that coincide part along their relative velocity, so there the damper resists all of it.
         """
-        parting = (self._apart * ca.dot(self._apart, self._velocity) + self._blur * self._velocity) / self._square
-        return self._velocity, -damping(parting) * parting
+        velocity, square = self._motion.derivative(self._apart), ca.sumsqr(self._apart)
+        blur = ca.fmax((_COINCIDENT * self._motion.model.size) ** 2 - square, 0)
+        parting = (self._apart * ca.dot(self._apart, velocity) + blur * velocity) / (square + blur)
+        return velocity, -damping(parting) * parting
 
 
 def check_ends(between: tuple[str, str]) -> None:
     """Raises ModelError if a force's two ends are one."""
     if between[0] == between[1]:
         raise ModelError(f"'between' names {between[0]!r} twice. Name two different ones.")
+
+
+def check_range(lower: Any, upper: Any) -> None:
+    """Raises ModelError if two limits, of which either may be absent, are the wrong way round."""
+    if lower is not None and upper is not None and lower > upper:
+        raise ModelError(f"'lower' is {lower:g}, above 'upper', {upper:g}. Swap them.")
 
 
 def check_across(force: Force, first: str, second: str) -> None:
@@ -180,11 +186,22 @@ class Effort(Force):
 
 @dataclass(frozen=True)
 class Motor(Force):
-    """An effort along each rate of a `joint` that is an input, under this force's name. It is zero unless given."""
+    """An effort along each rate of a `joint`: `gear` times an input, which has this force's name.
+
+    The input is zero unless given, and saturates at `lower` and `upper`.
+    """
 
     joint: JointName
+    _: KW_ONLY
+    gear: Number = 1.0
+    lower: Number = None
+    upper: Number = None
     applied = True
     stiff = False
+
+    @override
+    def check(self) -> None:
+        check_range(self.lower, self.upper)
 
     @override
     def input_size(self, model: Model) -> int:
@@ -192,4 +209,6 @@ class Motor(Force):
 
     @override
     def loads(self, motion: Motion) -> Iterable[Load]:
-        return [joint_effort(motion, self.joint, motion.input)]
+        command = motion.input if self.lower is None else ca.fmax(motion.input, self.lower)
+        command = command if self.upper is None else ca.fmin(command, self.upper)
+        return [joint_effort(motion, self.joint, self.gear * command)]

@@ -5,20 +5,20 @@ and changes no other result.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import casadi as ca
 import numpy as np
 
 from constraints import Rows
-from topology import GROUND, Array, Kinematics, Numeric, column
+from topology import GROUND, Array, Kinematics, Numeric, Slot, column
 
 from .loading import Loading
 
 _SAMPLES = 4
 
 
-def idle_inertias(kinematics: Kinematics, rows: Rows, loadings: Iterable[Loading]) -> dict[str, ca.SX]:
+def idle_inertias(kinematics: Kinematics, rows: Rows, loadings: Collection[Loading]) -> dict[str, ca.SX]:
     """Each body's 6x6 inertia, with stand-ins added."""
     inertias, model = dict(kinematics.inertias), kinematics.model
     bodies: dict[int, list[str]] = defaultdict(list)
@@ -27,10 +27,15 @@ def idle_inertias(kinematics: Kinematics, rows: Rows, loadings: Iterable[Loading
     resisting = _resisting(kinematics)
     touches = [(port.slot, K) for block in rows.blocks for port, K in block.jacobians]
     touches += [(port.slot, effort.T) for one in loadings for port, effort in one.efforts]
+    for one in loadings:
+        slots, matrix = one.inertia
+        edges = np.cumsum([0, *(kinematics.links[slot.number].v.numel() for slot in slots)]).tolist()
+        touches += zip(slots, ca.horzsplit(matrix, edges) if slots else [], strict=True)
     units = np.array([1, 1, 1, *[model.size] * 3])
     for slot, matrix in touches:
-        if slot.kind == "link" and slot.number in resisting:
-            resisting[slot.number].append(matrix)
+        for index, wrenches in _on_links(kinematics, slot, matrix):
+            if index in resisting:
+                resisting[index].append(wrenches)
     for index, matrices in resisting.items():
         if not bodies[index]:
             continue
@@ -40,9 +45,9 @@ def idle_inertias(kinematics: Kinematics, rows: Rows, loadings: Iterable[Loading
         weightless = vectors[:, values <= 1e-14 * values[-1]]
         if not weightless.size:
             continue
-        wrenches = _samples(kinematics, ca.vertcat(ca.SX(0, 6), *matrices)).reshape(-1, 6) * units
-        wrenches /= np.maximum(np.linalg.norm(wrenches, axis=1, keepdims=True), 1e-300)
-        values, vectors = np.linalg.eigh((wrenches @ weightless).T @ (wrenches @ weightless))
+        acting = _samples(kinematics, ca.vertcat(ca.SX(0, 6), *matrices)).reshape(-1, 6) * units
+        acting /= np.maximum(np.linalg.norm(acting, axis=1, keepdims=True), 1e-300)
+        values, vectors = np.linalg.eigh((acting @ weightless).T @ (acting @ weightless))
         axes = (weightless @ vectors[:, values < 1e-14])[:3]
         if axes.size and (values[-1] > 1e-14 or own.any()):  # a body with no mass and no bond is the user's slip
             axes = np.linalg.svd(axes, full_matrices=False)[0]
@@ -51,6 +56,15 @@ def idle_inertias(kinematics: Kinematics, rows: Rows, loadings: Iterable[Loading
             stand_in[:3, :3] = size * np.where(abs(axes @ axes.T) > 1e-14, axes @ axes.T, 0)
             inertias[min(bodies[index])] += ca.DM(stand_in)
     return inertias
+
+
+def _on_links(kinematics: Kinematics, slot: Slot, rows: ca.SX) -> list[tuple[int, ca.SX]]:
+    """Rows of efforts in a slot, as wrenches on links. An effort in a joint acts on both its sides."""
+    if slot.kind == "link":
+        return [(slot.number, rows)]
+    link = kinematics.links[slot.number]
+    wrenches = link.step.subspace @ rows.T
+    return [(slot.number, wrenches.T), (link.parent, link.inward(wrenches).T)]
 
 
 def _resisting(kinematics: Kinematics) -> dict[int, list[ca.SX]]:

@@ -10,7 +10,7 @@ from topology import Model, ModelError, Motion, column, subspace
 from topology.fields import JointName, NotNegative, Number, Positive
 
 from . import scales, touching
-from .forces import Evolution, Force, Load, single
+from .forces import Evolution, Force, Load, check_range, single
 
 _MOST_BEND = 1e-6  # of a radian or of the mechanism's size: how far a default grip gives at its static effort
 
@@ -44,8 +44,7 @@ class JointStop(Force):
     def check(self) -> None:
         if self.lower is None and self.upper is None:
             raise ModelError("a stop needs a 'lower' limit, an 'upper' one, or both. Add one.")
-        if self.lower is not None and self.upper is not None and self.lower > self.upper:
-            raise ModelError(f"'lower' is {self.lower:g}, above 'upper', {self.upper:g}. Swap them.")
+        check_range(self.lower, self.upper)
 
     def _depths(self, motion: Motion) -> list[ca.SX]:
         q, _ = single(motion, self.joint)

@@ -3,13 +3,24 @@
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
-from typing import Annotated, Any, override
+from typing import Annotated, Any, get_args, override
 
 import casadi as ca
 import numpy as np
 
 from topology import Array, ModelError, Motion, Pose, column, spatial
-from topology.fields import ANY_LENGTH, Direction, JointName, Names, Number, Numbers, Position, Series, TwoPoints
+from topology.fields import (
+    ANY_LENGTH,
+    Direction,
+    JointName,
+    Names,
+    NotNegative,
+    Number,
+    Numbers,
+    Position,
+    Series,
+    TwoPoints,
+)
 
 from .forces import Force, Load, Span, check_across, check_ends, single
 from .laws import traced
@@ -20,12 +31,9 @@ def _increasing(table: Array) -> str | None:
     return None if len(table) > 1 and (np.diff(table[:, 0]) > 0).all() else "needs two or more rows, with x increasing"
 
 
-def _not_negative(value: Array) -> str | None:
-    return "cannot be negative" if (value < 0).any() else None
-
-
+_NOT_NEGATIVE = get_args(NotNegative)[1].rule
 Table = Annotated[Any, Numbers("a list of pairs [x, force]", ((ANY_LENGTH, 2),), _increasing)]
-PerAxis = Annotated[Any, Numbers("a number, or three for the x, y and z axes", ((), (3,)), _not_negative)]
+PerAxis = Annotated[Any, Numbers("a number, or three for the x, y and z axes", ((), (3,)), _NOT_NEGATIVE)]
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,7 @@ class Characteristic(Force, abstract=True):
     table: Table = None
     law: Callable[..., Any] | None = None
     relative = True
+    portable = True
 
     @override
     def check(self) -> None:

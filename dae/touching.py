@@ -12,7 +12,7 @@ _STOP_DAMPING_RATIO = 3.0
 _HARDENING = 1e-2  # of the travel: the depth at which a default stop is twice as hard
 _WATCHED = 1e-6  # of the travel: the distance to which an integrator resolves an approach
 GRIP_PER_PACE = 1e3  # the natural frequency of a body that friction holds
-BEND_SCALE = 1e-4  # of the travel: what the error in a bend is measured against
+BEND_SCALE = 1e-6  # of the travel: what the error in a bend is measured against
 TINY = 1e-100
 
 type Scales = tuple[float, float, float]  # an inertia, a pace, and the travel

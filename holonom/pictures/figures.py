@@ -41,7 +41,7 @@ def legend(ax: Axes, handles: Sequence[Artist] | None = None) -> None:
             handles=handles[:_MOST_IN_LEGEND],
             title=f"{_MOST_IN_LEGEND} of {len(handles)}" if len(handles) > _MOST_IN_LEGEND else None,
             loc="upper left",
-            bbox_to_anchor=(1.12 if ax.name == "3d" else 1.0, 1.0),
+            bbox_to_anchor=(1.0, 1.0),
             frameon=False,
             fontsize="small",
             title_fontsize="small",

@@ -36,6 +36,7 @@ def draw_graph(engine: Engine, target: Axes | Figure | None = None) -> Axes:
         for name, joint in model.joints.items()
     ]
     edges += [("constraint", name, *ends) for name in model.constraints for ends in _ends(model, name)]
+    middle = np.mean(list(places.values()), axis=0)
     labelled, bends = len(places) <= _MOST_LABELLED, Counter[frozenset[str]]()
 
     def label(at: Array, text: str, size: int, ink: str, **box: Any) -> None:
@@ -45,9 +46,11 @@ def draw_graph(engine: Engine, target: Axes | Figure | None = None) -> Axes:
     for kind, name, *ends in edges:
         a, b = (places[end] for end in sorted(ends))
         bends[pair := frozenset(ends)] += kind != "tree joint"
-        bend = 0 if kind == "tree joint" else 0.18 * ((bends[pair] + 1) // 2) * (-1) ** bends[pair]
+        aside = (b - a)[::-1] * [-1, 1]
+        outward = np.sign(aside @ (a + b - 2 * middle)) or 1  # where there is least in the way
+        bend = 0 if kind == "tree joint" else -0.15 * outward * ((bends[pair] + 1) // 2) * (-1) ** bends[pair]
         s = np.linspace(0, 1, 31)[:, None]
-        curve = a + s * (b - a) + 4 * s * (1 - s) * bend * (b - a)[::-1] * [-1, 1]
+        curve = a + s * (b - a) + 4 * s * (1 - s) * bend * aside
         ax.plot(*curve.T, **_STYLES[kind])
         label(curve[15], name, 8, _STYLES[kind]["color"], boxstyle="round,pad=0.15", color="white")
     ax.scatter(*np.array(list(places.values())).T, s=12, color=COLORS[0], zorder=2.5)

@@ -22,12 +22,14 @@ _STYLES: dict[str, dict[str, Any]] = {
     "plate": {"opacity": 0.25},
     "solid": {"opacity": 0.85},
 }
-# Each frame puts the camera back where the layout has it, so the layout must follow a drag while it lasts.
+# Plotly puts the camera back at each frame, which would stop anyone from orbiting while it plays. It has no option
+# for that. If these internals change, the page still works, and orbits when paused.
 _SCRIPT = """
-const plot = document.getElementById("{plot_id}");
-plot.on("plotly_relayouting", change => {
-  if (change["scene.camera"]) plot.layout.scene.camera = change["scene.camera"];
-});
+const plot = document.getElementById("{plot_id}"), scene = plot._fullLayout.scene._scene;
+for (const name of ["setViewport", "updateFx"]) {
+  const reset = scene?.[name];
+  if (reset) scene[name] = (...given) => plot._transitionData?._animationRaf || reset.apply(scene, given);
+}
 """
 _DOCUMENT = """<!doctype html>
 <html lang="en">
@@ -133,7 +135,7 @@ def _stage(scene: Scene, view: View, bounds: Array) -> dict[str, Any]:
         eye = 1.75 * np.cross(right, up) + 0.3 * right + 0.25 * up
     else:
         up = view.basis[2] * (np.sign(view.basis[2] @ scene.up) or 1)
-        eye = 1.05 * view.basis[0] - 1.5 * view.basis[1] + 0.8 * up
+        eye = 1.15 * view.basis[0] - 1.65 * view.basis[1] + 0.8 * up
     axes = {
         f"{axis}axis": {"title": {"text": f"{axis} [m]"}, "range": limits, "showspikes": False, "zeroline": False}
         for axis, limits in zip("xyz", bounds.T.tolist(), strict=True)
@@ -141,7 +143,7 @@ def _stage(scene: Scene, view: View, bounds: Array) -> dict[str, Any]:
     return axes | {
         "aspectmode": "manual",
         "aspectratio": _xyz(spans / spans.max()),
-        "camera": {"eye": _xyz(eye), "up": _xyz(up)},
+        "camera": {"eye": _xyz(eye), "up": _xyz(up), "center": _xyz(-0.08 * up)},
         "dragmode": "turntable" if up[2] > 0.999 else "orbit",  # plotly's turntable knows only z as up
     }
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from topology import GROUND, Array, Mechanism, ModelError, listing, look_up, title
 
-from .frames import Frame
+from .frames import SAME, Frame
 
 type Table = dict[str, Any]
 
@@ -59,7 +59,7 @@ class Draft:
         """Notes something that changes the dynamics and is left out."""
         self.remark(f"Not modelled: {what}", name)
 
-    def link(self, name: str, X_WL: Frame, mass: float = 0, X_LC: Frame = Frame(), I_C: Array | None = None) -> str:
+    def link(self, name: str, X_WL: Frame, mass: float = 0, X_LC: Frame = SAME, I_C: Array | None = None) -> str:
         """A body, and a point at its frame L. Its inertia is about its centre C, in C's axes."""
         X_WC, inertia = X_WL @ X_LC, None
         if I_C is not None and I_C.any():

@@ -22,6 +22,9 @@ class Frame(NamedTuple):
         return Frame(self.R.T, -self.R.T @ self.p)
 
 
+SAME = Frame()
+
+
 def from_angles(xyz: Array, rpy: Array) -> Frame:
     """Roll, pitch and yaw [rad] about the fixed x, y and z axes, in that order."""
     (cr, cp, cy), (sr, sp, sy) = map(math.cos, rpy), map(math.sin, rpy)

@@ -41,7 +41,8 @@ def _usable(draft: Draft) -> Ranges:
     """The ranges that limit something and leave room to move. A follower's range narrows that of its leader."""
     ranges: Ranges = {}
     mimics = _mimics(draft)
-    for name, (lower, upper) in sorted(draft.ranges.items(), key=lambda item: item[0] in mimics):
+    for name in sorted(draft.ranges, key=mimics.__contains__):
+        lower, upper = draft.ranges[name]
         if lower >= upper:
             draft.omit("limits that leave no room to move, so these joints are free", name)
             continue
