@@ -1,142 +1,21 @@
 """Constrained multibody dynamics: describe a mechanism as a graph, then simulate, analyse or export it."""
 
-from constraints import (
-    Constraint,
-    Coupling,
-    Distance,
-    Driver,
-    Gear,
-    Holonomic,
-    KnifeEdge,
-    Nonholonomic,
-    PointOnCurve,
-    PointOnLine,
-    PointOnPlane,
-    Rack,
-    Rolling,
-)
-from dae import (
-    Armature,
-    BodyForce,
-    BodyTorque,
-    Bushing,
-    Drag,
-    Effort,
-    Evolution,
-    Force,
-    ForceField,
-    Gravitation,
-    JointFriction,
-    JointSpring,
-    JointStop,
-    Lift,
-    Motor,
-    NonlinearDamper,
-    NonlinearSpring,
-    Potential,
-    Samples,
-    SimulationError,
-    SphereContact,
-    Spring,
-    lagrangian,
-)
-from topology import (
-    Body,
-    Box,
-    Cylinder,
-    Cylindrical,
-    Fixed,
-    Floating,
-    Free,
-    Helical,
-    Joint,
-    Mechanism,
-    ModelError,
-    Motion,
-    Planar,
-    Point,
-    PointMasses,
-    Pose,
-    Prismatic,
-    Rail,
-    Revolute,
-    Rod,
-    Shape,
-    Sphere,
-    Spherical,
-    Universal,
-)
+import importlib
+import importlib.util
+from typing import TYPE_CHECKING, Any
 
-from .exported import Dae
-from .files import load, load_samples
-from .results import State, Trajectory
-from .system import System
+if TYPE_CHECKING:
+    from .public import *  # noqa: F403
+else:  # names load on first use, so that the command line answers `--help` without CasADi
 
-__all__ = [
-    "Armature",
-    "Body",
-    "BodyForce",
-    "BodyTorque",
-    "Box",
-    "Bushing",
-    "Constraint",
-    "Coupling",
-    "Cylinder",
-    "Cylindrical",
-    "Dae",
-    "Distance",
-    "Drag",
-    "Driver",
-    "Effort",
-    "Evolution",
-    "Fixed",
-    "Floating",
-    "Force",
-    "ForceField",
-    "Free",
-    "Gear",
-    "Gravitation",
-    "Helical",
-    "Holonomic",
-    "Joint",
-    "JointFriction",
-    "JointSpring",
-    "JointStop",
-    "KnifeEdge",
-    "Lift",
-    "Mechanism",
-    "ModelError",
-    "Motion",
-    "Motor",
-    "Nonholonomic",
-    "NonlinearDamper",
-    "NonlinearSpring",
-    "Planar",
-    "Point",
-    "PointMasses",
-    "PointOnCurve",
-    "PointOnLine",
-    "PointOnPlane",
-    "Pose",
-    "Potential",
-    "Prismatic",
-    "Rack",
-    "Rail",
-    "Revolute",
-    "Rod",
-    "Rolling",
-    "Samples",
-    "Shape",
-    "SimulationError",
-    "Sphere",
-    "SphereContact",
-    "Spherical",
-    "Spring",
-    "State",
-    "System",
-    "Trajectory",
-    "Universal",
-    "lagrangian",
-    "load",
-    "load_samples",
-]
+    def __getattr__(name: str) -> Any:
+        if name.isidentifier() and importlib.util.find_spec(f"{__name__}.{name}"):
+            return importlib.import_module(f"{__name__}.{name}")
+        public = importlib.import_module(f"{__name__}.public")
+        globals().update({one: getattr(public, one) for one in (*public.__all__, "__all__")})
+        if name not in globals():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*__getattr__("__all__"), "testing"]
