@@ -1,24 +1,13 @@
 """The mechanism as a graph of bodies and joints; its spanning tree; its kinematics."""
 
 from . import fields, spatial, splines
+from .axial_joints import AxialJoint, Cylindrical, Helical, Planar, Prismatic, Revolute, Universal
+from .ball_joints import Floating, Free, Spherical
 from .chart import Chart
 from .errors import ModelError, listing, look_up, suggestion
 from .fields import Array
 from .joint_space import JointSpace
-from .joints import (
-    AxialJoint,
-    Cylindrical,
-    Fixed,
-    Floating,
-    Free,
-    Helical,
-    Joint,
-    Planar,
-    Prismatic,
-    Revolute,
-    Spherical,
-    Universal,
-)
+from .joints import Fixed, Joint
 from .kinematics import Kinematics, Link
 from .mechanism import Mechanism
 from .model import Model
