@@ -109,8 +109,8 @@ def test_the_first_sample_is_no_guess(integrator):
 @pytest.mark.parametrize("times", [[0, 0.3], [0, 0.1, 0.2, 0.3], np.linspace(0, 0.3, 8)])
 def test_a_jump_in_an_input(integrator, times):
     mechanism = bob()
-    mechanism.add("push", hn.Motor("loose"))
-    push = hn.Samples([0, 0.1, 0.2], np.outer([3, -30, 30], [1, 0, 0, 0, 0, 0]))
+    mechanism.add("push", hn.BodyForce("bob", direction=X))
+    push = hn.Samples([0, 0.1, 0.2], [3, -30, 30])
     run = hn.System(mechanism).simulate(times, inputs={"push": push}, integrator=integrator)
     assert run.multiplier("rod")[0] == pytest.approx(3, abs=1e-6)
     assert run.position("bob")[-1] == pytest.approx([0.903166, -0.429291, 0], abs=2e-6)

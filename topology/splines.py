@@ -101,8 +101,12 @@ def frozen(x: ca.SX, step: float) -> ca.SX:
 def _looked_up(rows: Array, edges: Array, x: ca.SX) -> ca.SX:
     """The row for the interval between `edges` that holds x, by a search."""
     argument, used = ca.MX.sym("x"), np.flatnonzero(rows.any(axis=0))
-    index = ca.low(ca.MX(ca.DM([edges[0] - 1, *edges, edges[-1] + 1])), argument)
-    found = ca.MX(ca.DM(rows[:, used].ravel()))[len(used) * index + ca.DM(np.arange(len(used)))]
+    numbers = np.arange(len(rows) + 1.0)
+    # Interpolants read their tables in place, where indexing a constant would copy it on each call.
+    number = ca.interpolant("number", "linear", [np.r_[edges[0] - 1, edges, edges[-1] + 1].tolist()], numbers.tolist())
+    table = ca.interpolant("table", "linear", [numbers[:-1].tolist()], rows[:, used].ravel().tolist())
+    found = table(ca.fmin(ca.fmax(ca.floor(number(argument)), 0), len(edges)))
+    found += ca.fmin(2 + ca.sin(argument), 0)  # zero, but CasADi gives NaN for a call whose derivative it knows is zero
     search, row = ca.Function("table_row", [argument], [found], {"never_inline": True}), ca.SX.zeros(rows.shape[1], 1)
     row[used.tolist(), 0] = search(frozen(x, 1e-9 * float(np.diff(edges).min())))
     return row
