@@ -35,6 +35,7 @@ from .forces import Force, Load
 
 type Symbols = Any  # an SX column of symbols, or a list of them
 
+_LARGEST = 1e44  # that a body's inertia may be
 _Joints = Annotated[Any, fields.Names("joints", fields.ANY_LENGTH)]
 _Forces = Annotated[Any, fields.Names("forces", fields.ANY_LENGTH)]
 
@@ -195,7 +196,7 @@ def lagrangian(
     angles, size, mass = _scales(symbols, T, column(T, V, Q, *held.values()), q0, np.array(list(values.values())))
     for joint, angle in zip(joints, angles, strict=True):
         # A mass on a hinge's axis, or a rotary inertia on a slide, takes no energy. It tells the solver the scale.
-        carrier = Body(mass) if angle else Body(0.0, inertia=[mass * size**2 / 3] * 3)
+        carrier = Body(mass) if angle else Body(0.0, inertia=[min(mass * size**2 / 3, _LARGEST)] * 3)
         part = mechanism.joints.pop(joint)
         mechanism.add(part.child, carrier)
         mechanism.add(joint, Coordinate(GROUND, part.child, angle=angle, coordinate=part.coordinate, rate=part.rate))

@@ -143,6 +143,11 @@ class Quantities:
         """Energy [J]."""
         return self.equations.potential_energy
 
+    def driven(self) -> ca.SX:
+        """The energy less Jacobi's integral, 2T − v·∂T/∂v [J]: what a drive that is written into T has put in."""
+        T, v = sum((one.kinetic for one in self.equations.loadings.values()), ca.SX(0)), self.equations.v
+        return 2 * T - ca.jtimes(T, v, v)
+
     def _summed(self, term: Callable[[Motion, str], ca.SX]) -> ca.SX:
         bodies = (name for name in self.model.bodies if name != GROUND)
         return sum((self.of(lambda motion, name=name: term(motion, name)) for name in bodies), ca.SX.zeros(3, 1))  # type: ignore[misc]

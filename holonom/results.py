@@ -62,7 +62,8 @@ class Energy:
     @property
     def work(self) -> Any:
         """Done since the start by forces with no potential, and by drivers."""
-        return self._results.shaped(self._results.record.work - self._results.record.work[0])
+        work = self._results.record.work + self._results.table("driven")[:, 0]
+        return self._results.shaped(work - work[0])
 
     @property
     def balance(self) -> Any:

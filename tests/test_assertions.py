@@ -146,7 +146,7 @@ def test_a_wrong_angle_shows_as_the_gap_at_the_joint_left_out():
         AssertionError, match=r"loop through the joints .*'pivot1'.*open at 'pin1', is \S+ m at t = 1 s"
     ):
         testing.assert_drift(found)
-    with pytest.raises(AssertionError, match=r"the two runs in .*'(pivot1|crank1)' is 0.002 rad at t = 1 s"):
+    with pytest.raises(AssertionError, match=r"the two runs in .*'(pivot1|pin1|crank1)' is 0.002 rad at t = 1 s"):
         testing.assert_runs_agree(found, run)
 
 

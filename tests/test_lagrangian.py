@@ -157,7 +157,7 @@ def test_a_shaken_pivot_matches_the_driven_mechanism():
     built.add("bob", hn.Body(M1, [0, -L1, 0]))
     built.add("slide", hn.Prismatic("ground", "cart", axis=X))
     built.add("theta", hn.Revolute("cart", "bob", at=[0, 0, 0], axis=Z, coordinate=0.7, rate=0))
-    built.add("shaker", hn.Driver("slide", lambda t: 0.2 * ca.sin(3 * t)))
+    built.add("shaker", hn.Driver("slide", function=lambda t: 0.2 * ca.sin(3 * t)))
 
     run, other = (hn.System(mechanism).simulate(2, tolerance=1e-10) for mechanism in (written, built))
 
