@@ -8,7 +8,7 @@ import casadi as ca
 import numpy as np
 from numpy.typing import NDArray
 
-from topology import Array, JointSpace, Numeric
+from topology import Array, JointSpace, Numeric, listing
 
 from .linear import RANK_TOLERANCE, Nearest, Sparse, independent_rows
 from .rows import Rows
@@ -84,6 +84,11 @@ class Manifold:
     def difference(self, target: Array, Q: Array) -> Array:
         """The dimensionless change from Q to `target`."""
         return self.chart.difference(target, Q) / self.units
+
+    def moving(self, change: Array) -> str:
+        """The joints that a dimensionless change moves most, for a message."""
+        sizes = {name: abs(change[own]).max(initial=0) for name, own in self.closure.space.rates.items()}
+        return listing(name for name, size in sizes.items() if size >= 0.1 * abs(change).max())
 
     def tangents(self, local: Local, free: Mask | None = None) -> Nearest:
         """Projects changes of the free coordinates onto those that keep the loops closed."""
