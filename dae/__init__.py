@@ -25,6 +25,7 @@ from .schemes import Settings
 from .signals import Inputs, Samples, Signals, finite, require_increasing
 from .simulation import Record, Simulator, Start
 from .springs import Bushing, NonlinearDamper, NonlinearSpring
+from .tangent import Operating, Tangent
 from .terms import SYMBOLS, Terms, open_terms
 from .tracking import Tracker
 
@@ -58,6 +59,7 @@ __all__ = [
     "Names",
     "NonlinearDamper",
     "NonlinearSpring",
+    "Operating",
     "Outputs",
     "Potential",
     "Quantities",
@@ -73,6 +75,7 @@ __all__ = [
     "SphereContact",
     "Spring",
     "Start",
+    "Tangent",
     "Terms",
     "Tracker",
     "equations_of_motion",
