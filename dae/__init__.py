@@ -25,6 +25,7 @@ from .schemes import Settings
 from .signals import Inputs, Samples, Signals, finite, require_increasing
 from .simulation import Record, Simulator, Start
 from .springs import Bushing, NonlinearDamper, NonlinearSpring
+from .statics import equilibrium
 from .tangent import Operating, Tangent
 from .terms import SYMBOLS, Terms, open_terms
 from .tracking import Tracker
@@ -79,6 +80,7 @@ __all__ = [
     "Terms",
     "Tracker",
     "equations_of_motion",
+    "equilibrium",
     "finite",
     "kinetic_energy",
     "lagrangian",
