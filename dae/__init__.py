@@ -15,6 +15,7 @@ from .formulations import INTEGRABLE
 from .integration import INTEGRATORS, Rental
 from .joint_forces import Armature, JointFriction, JointStop
 from .lagrange import lagrangian
+from .linearisation import Linearization, linearise
 from .loading import kinetic_energy
 from .named import Named
 from .native import Library
@@ -55,6 +56,7 @@ __all__ = [
     "LeastNorm",
     "Library",
     "Lift",
+    "Linearization",
     "Motor",
     "Named",
     "Names",
@@ -84,6 +86,7 @@ __all__ = [
     "finite",
     "kinetic_energy",
     "lagrangian",
+    "linearise",
     "open_terms",
     "require_increasing",
     "tour",
