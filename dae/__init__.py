@@ -12,7 +12,7 @@ from .export import EXPORTABLE, Export
 from .force_fields import ForceField, Gravitation, Potential
 from .forces import Effort, Evolution, Force, JointSpring, Motor, Spring
 from .formulations import INTEGRABLE
-from .integration import INTEGRATORS, Rental
+from .integration import INTEGRATORS
 from .joint_forces import Armature, JointFriction, JointStop
 from .lagrange import lagrangian
 from .linearisation import Linearization, linearise
@@ -21,12 +21,14 @@ from .named import Named
 from .native import Library
 from .quantities import Quantities
 from .redundancy import LeastNorm, Redundancy
+from .rental import Rental
 from .runs import Outputs
 from .schemes import Settings
 from .signals import Inputs, Samples, Signals, finite, require_increasing
 from .simulation import Record, Simulator, Start
 from .springs import Bushing, NonlinearDamper, NonlinearSpring
 from .statics import equilibrium
+from .stepping import Stepping
 from .tangent import Operating, Tangent
 from .terms import SYMBOLS, Terms, open_terms
 from .tracking import Tracker
@@ -78,6 +80,7 @@ __all__ = [
     "SphereContact",
     "Spring",
     "Start",
+    "Stepping",
     "Tangent",
     "Terms",
     "Tracker",
