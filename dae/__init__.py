@@ -21,7 +21,7 @@ from .named import Named
 from .native import Library
 from .quantities import Quantities
 from .redundancy import LeastNorm, Redundancy
-from .rental import Rental
+from .rental import Rental, expecting
 from .runs import Outputs
 from .schemes import Settings
 from .signals import Inputs, Samples, Signals, finite, require_increasing
@@ -86,6 +86,7 @@ __all__ = [
     "Tracker",
     "equations_of_motion",
     "equilibrium",
+    "expecting",
     "finite",
     "kinetic_energy",
     "lagrangian",
