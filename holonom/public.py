@@ -70,6 +70,7 @@ from topology import (
 from .exported import Dae
 from .files import load, load_samples
 from .results import State, Trajectory
+from .stepper import Stepper
 from .system import System
 
 __all__ = [
@@ -133,6 +134,7 @@ __all__ = [
     "Spherical",
     "Spring",
     "State",
+    "Stepper",
     "System",
     "Trajectory",
     "Universal",
