@@ -70,6 +70,7 @@ from topology import (
 from .exported import Dae
 from .files import load, load_samples
 from .results import State, Trajectory
+from .stacked import Sweep
 from .stepper import Stepper
 from .system import System
 
@@ -135,6 +136,7 @@ __all__ = [
     "Spring",
     "State",
     "Stepper",
+    "Sweep",
     "System",
     "Trajectory",
     "Universal",
