@@ -12,6 +12,7 @@ from .export import EXPORTABLE, Export
 from .force_fields import ForceField, Gravitation, Potential
 from .forces import Effort, Evolution, Force, JointSpring, Motor, Spring
 from .formulations import INTEGRABLE
+from .guessing import along
 from .integration import INTEGRATORS
 from .joint_forces import Armature, JointFriction, JointStop
 from .lagrange import lagrangian
@@ -84,6 +85,7 @@ __all__ = [
     "Tangent",
     "Terms",
     "Tracker",
+    "along",
     "equations_of_motion",
     "equilibrium",
     "expecting",
