@@ -23,7 +23,7 @@ from .native import Library
 from .quantities import Quantities
 from .redundancy import LeastNorm, Redundancy
 from .rental import Rental, expecting
-from .runs import Outputs
+from .runs import Outputs, Progress
 from .schemes import Settings
 from .signals import Inputs, Samples, Signals, finite, require_increasing
 from .simulation import Record, Simulator, Start
@@ -68,6 +68,7 @@ __all__ = [
     "Operating",
     "Outputs",
     "Potential",
+    "Progress",
     "Quantities",
     "Record",
     "Redundancy",
