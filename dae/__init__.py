@@ -2,6 +2,7 @@
 
 from .air import Drag, Lift
 from .body_forces import BodyForce, BodyTorque
+from .boundary import Boundary
 from .choosing import tour
 from .contact import SphereContact
 from .dynamics import Dynamics
@@ -42,6 +43,7 @@ __all__ = [
     "Armature",
     "BodyForce",
     "BodyTorque",
+    "Boundary",
     "Bushing",
     "Drag",
     "Dynamics",
