@@ -2,7 +2,7 @@
 
 from .air import Drag, Lift
 from .body_forces import BodyForce, BodyTorque
-from .boundary import Boundary
+from .boundary import Boundary, Condition
 from .choosing import tour
 from .contact import SphereContact
 from .dynamics import Dynamics
@@ -45,6 +45,7 @@ __all__ = [
     "BodyTorque",
     "Boundary",
     "Bushing",
+    "Condition",
     "Drag",
     "Dynamics",
     "Effort",
