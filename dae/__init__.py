@@ -2,7 +2,7 @@
 
 from .air import Drag, Lift
 from .body_forces import BodyForce, BodyTorque
-from .boundary import Boundary, Condition
+from .boundary import Boundary, Condition, combined
 from .choosing import tour
 from .contact import SphereContact
 from .dynamics import Dynamics
@@ -90,6 +90,7 @@ __all__ = [
     "Terms",
     "Tracker",
     "along",
+    "combined",
     "equations_of_motion",
     "equilibrium",
     "expecting",
