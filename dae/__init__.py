@@ -2,7 +2,7 @@
 
 from .air import Drag, Lift
 from .body_forces import BodyForce, BodyTorque
-from .boundary import Boundary, Condition, combined
+from .boundary import Boundary, Condition, combined, turn_between
 from .choosing import tour
 from .contact import SphereContact
 from .dynamics import Dynamics
@@ -101,4 +101,5 @@ __all__ = [
     "open_terms",
     "require_increasing",
     "tour",
+    "turn_between",
 ]
