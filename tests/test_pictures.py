@@ -123,7 +123,7 @@ def test_names_are_never_mathematics_and_never_hidden():
 @pytest.mark.parametrize(("coordinates", "cuts"), [("joint", 2), ("absolute", 6)])
 def test_the_graph_has_a_cut_for_each_loop(coordinates, cuts):
     mechanism = parallelogram(cranks=3)
-    ax = draw_graph(hn.System(mechanism, coordinates).engine)
+    ax = hn.System(mechanism, coordinates).draw_graph()
     assert sorted(line.get_linestyle() for line in ax.lines) == ["-"] * (6 - cuts) + ["--"] * cuts
     assert {text.get_text() for text in ax.texts} == {"ground", *mechanism.bodies, *mechanism.joints}
 

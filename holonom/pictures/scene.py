@@ -73,7 +73,7 @@ def paths(run: Trajectory, names: Sequence[str] | None) -> dict[str, Array]:
 
 
 class Scene:
-    """A mechanism at `count` even times. Bodies with no shapes are drawn from their joints and points."""
+    """A mechanism at `count` even times. Bodies that no shape spans are drawn from their joints and points."""
 
     def __init__(self, run: Trajectory, count: int) -> None:
         self._whole, self._run = run, at_even_times(run, count)
@@ -88,10 +88,14 @@ class Scene:
         """Everything to draw."""
         anchors: dict[str, list[Array]] = defaultdict(list)
         found = [*self._joints(anchors), *self._points(anchors), *self._connections(anchors), *self._shapes()]
-        shaped = {item.name for item in found if item.role == "solid"}
+        solids: dict[str, list[Array]] = defaultdict(list)
+        for item in found:
+            if item.role == "solid":
+                solids[item.name].append(item.at(0))
         for body in self._model.mechanism.bodies:
-            if body not in shaped:
-                found += self._skeleton(body, anchors[body])
+            nodes = self._carried(body, np.array(anchors[body]))[0]
+            if not any(_holds(corners, nodes) for corners in solids[body]):
+                found += self._skeleton(body, anchors[body], shaped=bool(solids[body]))
         return found
 
     def view(self, name: str | None) -> View:
@@ -212,16 +216,16 @@ class Scene:
             corners, triangles = mesh(shape.form, shape.size, shape.at, shape.orientation)
             yield Item("solid", shape.body, self._colors[shape.body], self._carried(shape.body, corners), triangles)
 
-    def _skeleton(self, body: str, anchors: list[Array]) -> Iterator[Item]:
+    def _skeleton(self, body: str, anchors: list[Array], *, shaped: bool) -> Iterator[Item]:
         color, (mass, center, inertia) = self._colors[body], map(self._value, self._model.bodies[body])
         nodes = np.reshape(anchors, (-1, 3))
         nodes = nodes[~np.tril(cdist(nodes, nodes) < 1e-4 * self.size, -1).any(axis=1)]
-        if mass[0] and (not len(nodes) or cdist([center], nodes).max() > cdist(nodes, nodes).max() + 1e-4 * self.size):
-            nodes = np.vstack([nodes, center])  # the mass lies beyond the joints, as in a pendulum
+        beyond = not len(nodes) or cdist([center], nodes).max() > cdist(nodes, nodes).max() + 1e-4 * self.size
+        if mass[0] and not shaped and (beyond or len(nodes) == 1):
             yield Item("mass", body, color, self._carried(body, center))
-        elif mass[0] and len(nodes) == 1:
-            yield Item("mass", body, color, self._carried(body, center))
-        if len(nodes) == 1 and mass[0] and inertia.any():  # a dot would not show it turning
+        if mass[0] and beyond:  # as in a pendulum
+            nodes = np.vstack([nodes, center])
+        if len(nodes) == 1 and mass[0] and inertia.any() and not shaped:  # a dot would not show it turning
             corners, triangles = equivalent_box(mass[0], center, inertia)
             yield Item("solid", body, color, self._carried(body, corners), triangles)
         elif len(nodes) == 3:
@@ -230,6 +234,14 @@ class Scene:
         elif len(nodes) > 1:
             for ends in zip(*minimum_spanning_tree(cdist(nodes, nodes) / self.size).nonzero(), strict=True):
                 yield Item("link", body, color, self._carried(body, nodes[list(ends)]))
+
+
+def _holds(corners: Array, nodes: Array) -> bool:
+    """Whether the nodes lie in a solid's own bounding box, give or take a tenth of its length."""
+    middle = corners.mean(axis=0)
+    axes = np.linalg.svd(corners - middle, full_matrices=False)[2]
+    half = abs((corners - middle) @ axes.T).max(axis=0)
+    return bool((abs((nodes - middle) @ axes.T) <= half + 0.2 * half.max()).all())
 
 
 def _poses(run: Trajectory) -> dict[str, tuple[Array, Array]]:
