@@ -13,7 +13,7 @@ from .export import EXPORTABLE, Export
 from .force_fields import ForceField, Gravitation, Potential
 from .forces import Effort, Evolution, Force, JointSpring, Motor, Spring
 from .formulations import INTEGRABLE
-from .guessing import along
+from .guessing import Guess, along
 from .integration import INTEGRATORS
 from .joint_forces import Armature, JointFriction, JointStop
 from .lagrange import lagrangian
@@ -55,6 +55,7 @@ __all__ = [
     "Force",
     "ForceField",
     "Gravitation",
+    "Guess",
     "Inputs",
     "JointFriction",
     "JointSpring",
