@@ -15,6 +15,7 @@ from .forces import Effort, Evolution, Force, JointSpring, Motor, Spring
 from .formulations import INTEGRABLE
 from .guessing import Guess, along
 from .integration import INTEGRATORS
+from .intervals import METHODS
 from .joint_forces import Armature, JointFriction, JointStop
 from .lagrange import lagrangian
 from .linearisation import Linearization, linearise
@@ -39,6 +40,7 @@ __all__ = [
     "EXPORTABLE",
     "INTEGRABLE",
     "INTEGRATORS",
+    "METHODS",
     "SYMBOLS",
     "Armature",
     "BodyForce",
