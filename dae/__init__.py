@@ -35,16 +35,19 @@ from .stepping import Stepping
 from .tangent import Operating, Tangent
 from .terms import SYMBOLS, Terms, open_terms
 from .tracking import Tracker
+from .transcription import SOLVERS, Bound, Outcome, Range, Task, Transcription
 
 __all__ = [
     "EXPORTABLE",
     "INTEGRABLE",
     "INTEGRATORS",
     "METHODS",
+    "SOLVERS",
     "SYMBOLS",
     "Armature",
     "BodyForce",
     "BodyTorque",
+    "Bound",
     "Boundary",
     "Bushing",
     "Condition",
@@ -72,10 +75,12 @@ __all__ = [
     "NonlinearDamper",
     "NonlinearSpring",
     "Operating",
+    "Outcome",
     "Outputs",
     "Potential",
     "Progress",
     "Quantities",
+    "Range",
     "Record",
     "Redundancy",
     "Rental",
@@ -90,8 +95,10 @@ __all__ = [
     "Start",
     "Stepping",
     "Tangent",
+    "Task",
     "Terms",
     "Tracker",
+    "Transcription",
     "along",
     "combined",
     "equations_of_motion",
