@@ -10,6 +10,7 @@ from .entries import Names, Scales
 from .equations import Equations, equations_of_motion
 from .errors import SimulationError
 from .export import EXPORTABLE, Export
+from .flows import Checker
 from .force_fields import ForceField, Gravitation, Potential
 from .forces import Effort, Evolution, Force, JointSpring, Motor, Spring
 from .formulations import INTEGRABLE
@@ -50,6 +51,7 @@ __all__ = [
     "Bound",
     "Boundary",
     "Bushing",
+    "Checker",
     "Condition",
     "Drag",
     "Dynamics",
