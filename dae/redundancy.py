@@ -31,7 +31,8 @@ class Redundancy:
         self.quantities, self.equations = quantities, quantities.equations
 
     @cached_property
-    def _evaluate(self) -> tuple[Numeric, list[tuple[list[int], list[int]]]]:
+    def _terms(self) -> list[ca.SX]:
+        """G without dimensions, the Jacobian of the loads by λ, and the loads."""
         quantities, equations, model = self.quantities, self.equations, self.equations.model
         rows = equations.rows
         wrenches = [quantities.reactions.joint(name) for name in model.joints]
@@ -42,9 +43,26 @@ class Redundancy:
             loads.append(quantities.multiplier(name) * ca.DM(units))
         load = column(*loads)
         G = ca.diag(ca.DM(1 / rows.scales)) @ rows.jacobian @ ca.diag(ca.DM(equations.v_units))
-        matrices = [G, ca.jacobian(load, equations.lam)]
-        function = ca.Function("redundancy", quantities.symbols, [*matrices, load])
-        return Numeric(function), [matrix.sparsity().get_triplet() for matrix in matrices]
+        return [G, ca.jacobian(load, equations.lam), load]
+
+    @cached_property
+    def _evaluate(self) -> tuple[Numeric, list[tuple[list[int], list[int]]]]:
+        function = ca.Function("redundancy", self.quantities.symbols, self._terms)
+        return Numeric(function), [matrix.sparsity().get_triplet() for matrix in self._terms[:2]]
+
+    def shared(self, independent: list[int]) -> ca.SX:
+        """The least-norm λ as an expression of any other, where the given rows span all the rest."""
+        (G, B, load), rows = self._terms, self.equations.rows
+        if not (others := sorted(set(range(len(rows))) - set(independent))):
+            return self.equations.lam
+        null, own = ca.SX(ca.DM.eye(len(rows))[:, others]), G[independent, :]
+        if independent:
+            null[independent, :] = -ca.ldl_solve(ca.densify(own @ G[others, :].T), *ca.ldl(own @ own.T))
+        null = ca.diag(ca.DM(1 / rows.scales)) @ null
+        effect = B @ null
+        normal = effect.T @ effect
+        normal += RANK_TOLERANCE**2 * ca.trace(normal) * ca.SX.eye(len(others))
+        return self.equations.lam - null @ ca.ldl_solve(ca.densify(effect.T @ load), *ca.ldl(normal))
 
     def least_norm(self, arguments: list[Array], rank: int) -> LeastNorm:
         """`arguments` are the quantities' symbols, by sample or shared. `rank` is that of G at ordinary poses."""

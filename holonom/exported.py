@@ -1,19 +1,23 @@
 """A system's equations as other solvers take them."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import casadi as ca
 import numpy as np
 
-from dae import Export, Names, Scales, tour
-from topology import Array, ModelError, look_up
+from constraints import Given
+from dae import Export, Names, Record, Scales, along, tour
+from topology import Array, ModelError, column, look_up
 
-from . import starts
+from . import options, starts
 from .engine import Engine
 from .expressions import Expressions, Translator
-from .results import State
+from .goals import Goals, Wanted
+from .results import State, Trajectory
 
 _POLE_PER_PACE = 3.0
 
@@ -115,7 +119,67 @@ class Dae(Expressions):
     def at(self, x: Any, z: Any = None, u: Any = None, p: Any = None, t: Any = None) -> Expressions:
         """The results at your own symbols or numbers. Without z it is solved for; the rest default to the start's."""
         given = zip((u, p, t), (self.u0, self.p0, self.t0), strict=True)
-        return Expressions(self._translator, [x, z, *(own if value is None else value for value, own in given)])
+        arguments = [x, z, *(own if value is None else value for value, own in given)]
+        for name, value, own in zip("xzupt", arguments, self.export.symbols, strict=True):
+            size = value.numel() if isinstance(value, ca.SX | ca.MX | ca.DM) else np.size(value)
+            if value is not None and size != own.numel():
+                raise ModelError(f"{name} must have {own.numel()} entries, not {size}. `names` lists them.")
+        return Expressions(self._translator, arguments)
+
+    def reach(self, x: Any, state: Wanted, *, p: Any = None, t: Any = None) -> Any:
+        """Just enough independent conditions, to hold at zero, to say that a consistent x is this `state`.
+
+        That is a state, coordinates to assemble one from, or `AnyState` for a part of one.
+        """
+        when = float(t) if isinstance(t, Real) else state.t if isinstance(state, State) else self.t0
+        conditions, path = self._goals.toward(state, self.export.whole0, when)
+        rows = self._goals.boundary.independent(conditions, path[-1], when)
+        return self.at(x, p=p, t=when if t is None else t)._put(column(*(row.residual for row in rows)))
+
+    def consistent(self, x: Any, *, p: Any = None, t: Any = None) -> Any:
+        """Independent conditions that put x on the constraints. Use them once, for a free start: the dynamics keep them."""
+        unsolved = sorted(set(range(self.export.invariants.numel())) - set(self.export.solved_for))
+        return self.at(x, p=p, t=t)._put(self.export.invariants[unsolved, 0])
+
+    def periodic(self, first: Any, last: Any, turns: Given | None = None, *, p: Any = None) -> Any:
+        """Independent conditions for a cycle near the start, in which some joints make `turns`.
+
+        They include that `first` is `consistent`.
+        """
+        export, goals, origin = self.export, self._goals, ca.SX.sym("origin", len(self.export.whole0))
+        (cycle,), path = goals.cycle(origin, turns, export.whole0, self.t0)
+        rows = goals.closing(cycle, origin, export.whole0, path[-1], self.t0).residual
+        ends = (self.at(x, p=p)._put(export.equations.x) for x in (last, first))
+        closed = ca.Function("cycle", [export.equations.x, origin, self.p], [rows])(*ends, self.at(first, p=p).p)
+        return ca.vertcat(self.consistent(first, p=p), closed)
+
+    def guess(self, times: Any, state: Wanted) -> Trajectory:
+        """A smooth motion on the constraints from the start to `state`, with the inputs that come nearest to causing it."""
+        t = options.outputs(times, self.t0, len(self.x0)).times
+        path = self._goals.toward(state, self.export.whole0, float(t[-1])).path
+        guess = along(self._goals.boundary, self.export.whole0, path, t)
+        return Trajectory(self.engine, self.record(t, guess.x, guess.u, self.p0))
+
+    def vector(self, results: State | Trajectory) -> Array:
+        """The x of a state, or of a trajectory with a row for each time."""
+        states = [results] if isinstance(results, State) else results
+        rows = np.array([self._goals.whole(state, state.t)[self.export.independent] for state in states])
+        return rows[0] if isinstance(results, State) else rows  # type: ignore[no-any-return]
+
+    def record(self, t: Array, x: Array, u: Array, p: Array, work: Array | None = None) -> Record:
+        """Whole states and inputs, with a row for each time, as results hold them."""
+        near = np.tile(self.start.record.near, (len(t), 1))
+        for k in range(len(t) if near.size else 0):  # whole turns of cut joints count from one time to the next
+            near[k:] = self.engine.to_tree(*self.engine.from_tree(x[k], near[k], p), p)[2]
+        return Record(t, x, near, np.zeros(len(t)) if work is None else work, u, p, self.start.record.gains)
+
+    def instant(self, values: Mapping[str, ca.SX]) -> Expressions:
+        """The results in the export's own symbols, along with further named ones."""
+        return Expressions(self._translator, values=values)
+
+    @cached_property
+    def _goals(self) -> Goals:
+        return Goals(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes standalone C for the dynamics and their Jacobians (.c), or `function` for CasADi to load (.casadi)."""

@@ -35,9 +35,9 @@ class Exporting(Simulating):
         if (pole is not None or damping != 1.0) and formulation != "baumgarte":
             raise ModelError(f"The formulation {formulation!r} has no gains. Use 'baumgarte', or leave them out.")
         pole = None if pole is None else options.number(pole, "pole", 0)
-        return Dae(self._state(start, parameters), formulation, keep, pole, options.number(damping, "damping", 0))
+        return Dae(self.begun_at(start, parameters), formulation, keep, pole, options.number(damping, "damping", 0))
 
-    def _state(self, start: State | Given | None, parameters: Parameters | None) -> State:
+    def begun_at(self, start: State | Given | None, parameters: Parameters | None) -> State:
         """The state that `simulate` would begin from."""
         if start is None or isinstance(start, dict):
             return self.assemble(start, parameters=parameters)

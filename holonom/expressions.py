@@ -1,12 +1,13 @@
 """Named results as CasADi expressions, under the same names as a run's."""
 
-from collections.abc import Callable
-from functools import partialmethod
+from collections.abc import Callable, Mapping
+from functools import cached_property, partialmethod
 from typing import Any, NamedTuple
 
 import casadi as ca
 import numpy as np
 
+import topology
 from dae import Export
 from topology import Array, Ball, ModelError, Motion, Numeric, Wrench, column, look_up
 
@@ -22,6 +23,28 @@ class CutJointError(ModelError):
             f"Export with keep=[{joint!r}] to give it coordinates of its own."
         )
         self.joint = joint
+
+
+def keeping_joints[T](build: Callable[[list[str]], T]) -> T:
+    """Builds something again until it keeps every joint whose coordinates it asks for."""
+    keep: list[str] = []
+    while True:
+        try:
+            return build(keep)
+        except CutJointError as error:
+            keep.append(error.joint)
+
+
+def traced(function: Callable[[Any], Any], now: Expressions, subject: str) -> ca.SX:
+    """What a user's function makes of the results at one instant, as a column."""
+    if not callable(function):
+        raise ModelError(f"{subject} must be a function such as `lambda now: now.rate(joint)`, not {function!r}.")
+    try:
+        return topology.traced(function, now, form="f(now)")
+    except CutJointError:
+        raise
+    except ModelError as error:
+        raise ModelError(f"{subject}: {error}") from error
 
 
 class Energies(NamedTuple):
@@ -41,12 +64,18 @@ class Translator:
     def __call__(self, expression: ca.SX, *, turns: bool = False, loads: bool = False) -> ca.SX:
         """With `turns`, whole turns of cut joints matter. With `loads`, the share of redundant rows does."""
         equations, nears = self.engine.equations, self.engine.kinematics.nears
+        if loads and ca.depends_on(expression, equations.lam):
+            expression = ca.substitute(expression, equations.lam, self._shared)
         starts = np.split(self._near, np.cumsum([near.numel() for near in nears.values()]))
         values = [
             self._followed(name, start) if turns and ca.depends_on(expression, near) else column(start)
             for (name, near), start in zip(nears.items(), starts, strict=False)
         ]
         return ca.substitute([expression], [equations.lam, *nears.values()], [self.export.form.lam, *values])[0]
+
+    @cached_property
+    def _shared(self) -> ca.SX:
+        return self.engine.redundancy.shared(self.export.rows)
 
     def _followed(self, joint: str, start: Array) -> ca.SX:
         """A cut joint's coordinates where they are a fixed sum of the tree's, as in any flat loop."""
@@ -68,8 +97,11 @@ class Translator:
 class Expressions:
     """The results at one instant, for costs and constraints: a column for each vector, in SI units and world axes."""
 
-    def __init__(self, translator: Translator, arguments: list[Any] | None = None) -> None:
+    def __init__(
+        self, translator: Translator, arguments: list[Any] | None = None, values: Mapping[str, ca.SX] | None = None
+    ) -> None:
         """`arguments` take the place of the export's own symbols."""
+        self._values = values or {}
         self._translator, self._quantities, self._own = translator, translator.engine.quantities, arguments is None
         self.x, self.z, self.u, self.p, self.t = arguments or translator.export.symbols
 
@@ -81,8 +113,8 @@ class Expressions:
         if self.z is None and ca.depends_on(expression, export.z):
             x, z, u, p, t = export.symbols
             expression = ca.substitute(expression, z, export.solved.call([x, u, p, t])[1])
-        z = export.z0 if self.z is None else self.z
-        return ca.Function("result", export.symbols, [expression])(self.x, z, self.u, self.p, self.t)
+        arguments = [self.x, export.z0 if self.z is None else self.z, self.u, self.p, self.t]
+        return ca.Function("result", export.symbols, [expression])(*arguments)
 
     def _named(self, key: str, *names: str, turns: bool = False, loads: bool = False) -> Any:
         return self._put(getattr(self._quantities, key)(*names), turns=turns, loads=loads)
@@ -118,6 +150,10 @@ class Expressions:
     def parameter(self, name: str) -> Any:
         """One of the mechanism's parameters."""
         return self._put(look_up(self._quantities.model.parameters, name, "parameter"))
+
+    def value(self, name: str) -> ca.SX:
+        """One of the `values` of an optimal-control problem, which can change from one solve to the next."""
+        return look_up(self._values, name, "value")
 
     def evaluate(self, function: Callable[[Motion], Any]) -> Any:
         """Any expression of the motion, such as `lambda motion: motion.position("rod", at=[1, 0, 0])`."""

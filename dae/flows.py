@@ -1,0 +1,46 @@
+"""The exported ODE under an adaptive integrator whose derivatives are right in both modes, unlike those of IDAS."""
+
+from typing import Any
+
+import casadi as ca
+import numpy as np
+
+from topology import Array, Numeric, column
+
+from .export import Export
+from .transcription import Outcome
+
+
+def integrator(
+    export: Export, problem: dict[str, ca.SX], times: Array, tolerance: float, *, stiff: bool
+) -> ca.Function:
+    """For a `problem` in the export's x. It takes and gives x over its scales."""
+    scales, scaled = ca.DM(export.scales.x), ca.SX.sym("x", export.x.numel())
+    ode = ca.cse(ca.substitute(problem["ode"], export.x, scaled * scales) / scales)
+    settings: dict[str, Any] = {"abstol": tolerance, "reltol": tolerance, "show_eval_warnings": False}
+    plugin = "rosenbrock" if stiff else "erk"
+    return ca.integrator("flow", plugin, problem | {"x": scaled, "ode": ode}, times[0], times[1:].tolist(), settings)
+
+
+class Checker:
+    """Measures a plan's error by integrating each of its intervals anew."""
+
+    def __init__(self, export: Export, tolerance: float) -> None:
+        x, _, u, p, t = export.symbols
+        share, h = ca.SX.sym("share"), ca.SX.sym("h")
+        ode = h * export.explicit_ode.call([x, u, p, t + share * h])[0]
+        problem = {"x": x, "t": share, "p": column(u, p, t, h), "ode": ode}
+        self._flow, self.export = integrator(export, problem, np.arange(2.0), 1e-4 * tolerance, stiff=False), export
+        self._drift = Numeric.of([x, p, t], [export.invariants[: len(export.positions), 0]])
+
+    def error(self, outcome: Outcome) -> float:
+        """The sum over the intervals of the error in x, over its scales or its range; or ten times the drift."""
+        t, x, u, p, scales = outcome.t, outcome.x, outcome.u, outcome.p, self.export.scales.x
+        known = np.column_stack([u, np.tile(p, (len(u), 1)), t[:-1], np.diff(t)])
+        try:
+            reached = self._flow(x0=(x[:-1] / scales).T, p=known.T)["xf"].full().T * scales
+        except RuntimeError:
+            return np.inf
+        errors = abs(reached - x[1:]).sum(axis=0) / np.maximum(scales, np.ptp(x, axis=0))
+        (drift,) = self._drift.over(len(t), x, p, t[:, None])
+        return float(np.nan_to_num(np.append(errors, 10 * abs(drift)), nan=np.inf).max())
