@@ -67,6 +67,7 @@ from topology import (
     Universal,
 )
 
+from .control import OptimalControl, Plan
 from .exported import Dae
 from .files import load, load_samples
 from .results import State, Trajectory
@@ -113,6 +114,8 @@ __all__ = [
     "Nonholonomic",
     "NonlinearDamper",
     "NonlinearSpring",
+    "OptimalControl",
+    "Plan",
     "Planar",
     "Point",
     "PointMasses",
