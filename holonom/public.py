@@ -70,12 +70,14 @@ from topology import (
 from .control import OptimalControl, Plan
 from .exported import Dae
 from .files import load, load_samples
+from .goals import AnyState, Cycle
 from .results import State, Trajectory
 from .stacked import Sweep
 from .stepper import Stepper
 from .system import System
 
 __all__ = [
+    "AnyState",
     "Armature",
     "Body",
     "BodyForce",
@@ -84,6 +86,7 @@ __all__ = [
     "Bushing",
     "Constraint",
     "Coupling",
+    "Cycle",
     "Cylinder",
     "Cylindrical",
     "Dae",
