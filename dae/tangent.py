@@ -108,7 +108,7 @@ class Tangent:
         return Expansion(*(Slopes(value[:, 0], *slopes) for value, *slopes in parts))
 
     def solve(self, point: Operating, *, at_rest: bool = False) -> Solution:
-        """Finds A and the least λ. With `at_rest`, A is zero, and the balance keeps what the constraints cannot bear."""
+        """Finds A and the least λ. With `at_rest`, A is zero, and the balance keeps what λ cannot bear."""
         A = np.zeros(len(self.units))
         balance, g_dot, g_ddot, _ = self.expand(point, A, np.zeros(len(self.equations.rows)))
         left, sizes, right = np.linalg.svd(g_dot.V[self.live])
