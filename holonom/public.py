@@ -67,6 +67,7 @@ from topology import (
     Universal,
 )
 
+from .analysing import Equilibrium
 from .control import OptimalControl, Plan
 from .exported import Dae
 from .files import load, load_samples
@@ -94,6 +95,7 @@ __all__ = [
     "Drag",
     "Driver",
     "Effort",
+    "Equilibrium",
     "Evolution",
     "Fixed",
     "Floating",
