@@ -66,6 +66,8 @@ class Assembly:
         direct = manifold.at(target)
         if direct.gap <= 100 * manifold.rounding:
             return direct
+        if direct.gap < RANK_TOLERANCE and np.count_nonzero(held) > 1:  # a whole pose, closed as far as its digits go
+            return manifold.close(direct, ~held)
         begun = manifold.at(guess)
         if (reached := manifold.close_anyhow(guess)).gap >= RANK_TOLERANCE:
             if (trial := manifold.close_anyhow(target, ~held)).gap < RANK_TOLERANCE:
