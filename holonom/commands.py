@@ -126,6 +126,8 @@ def _mechanism(options: Namespace, *, inputs: bool = False) -> tuple[hn.Mechanis
 
 def _inputs(system: hn.System, constants: dict[str, Any], path: str | None) -> dict[str, Any] | None:
     model = system.engine.model
+    if path is not None and not Path(path).exists():
+        raise ModelError(f"There is no file {path!r}. Check the path.")
     inputs: dict[str, Any] = {} if path is None else dict(hn.load_samples(path))
     for given, value in constants.items():
         name = given if given in model.inputs else given.removesuffix(".input")

@@ -52,8 +52,9 @@ def load(
             motors = [name for name, joint in draft.joints.items() if motors and joint["type"] in SINGLE]
         for joint in [motors] if isinstance(motors, str) else motors:
             draft.motor(joint)
-        if limits:
-            add_stops(draft)
+        if not limits:
+            draft.ranges.clear()
+        add_stops(draft)
         mechanism = draft.mechanism()
     if remarks := draft.warning():
         warnings.warn(f"{path}: {remarks}", stacklevel=2)

@@ -105,8 +105,9 @@ def test_a_converted_robot_falls_as_it_should(folder):
 
 def test_the_exported_function_is_newtons_law(folder):
     assert holonom("export cart.toml cart.casadi --set mass=4") == holonom("export cart.toml -o cart.c") == 0
-    ode = ca.Function.load("cart.casadi")([0, 5], [], 2, 4, 0)[0]
-    assert ode.full().ravel()[:2] == pytest.approx([5, 0.5])
+    function = ca.Function.load("cart.casadi")  # of x, the acceleration z, the push u, the mass p, and t
+    assert ca.vertcat(*function([0, 5], 0.5, 2, 4, 0)).full().ravel() == pytest.approx([5, 0.5, 0])
+    assert abs(float(function([0, 5], 0.6, 2, 4, 0)[1])) > 0.01
     assert "casadi_real" in (folder / "cart.c").read_text()
 
 

@@ -45,6 +45,8 @@ class _Reader:
         self.draft, self.model, self.mujoco = draft, model, mujoco
         self.names = Names([GROUND], {}, [], {name[7:] for name, bit in _bits(mujoco) if bit & model.opt.disableflags})
         self.frames = [Frame()]
+        # Loops that close at `ref` are open at zero, so the start must name every joint, or assembly would move some.
+        self.pinned = model.neq and model.qpos0[model.jnt_qposadr[model.jnt_type >= 2]].any()
         self.welds: list[tuple[str, str, str, str, Frame]] = []
         draft.gravity = np.zeros(3) if "GRAVITY" in self.names.disabled else model.opt.gravity.copy()
 
@@ -56,7 +58,9 @@ class _Reader:
         for joint in range(body.jntadr[0], body.jntadr[0] + body.jntnum[0]):
             kind, axis = _KINDS[model.jnt_type[joint]], X_WL.R @ model.jnt_axis[joint]
             X_WF, ref = X_WL @ Frame(p=model.jnt_pos[joint]), float(model.qpos0[model.jnt_qposadr[joint]])
-            keys = {"axis": axis, "coordinate": ref or None} if kind in _KINDS[2:] else {}
+            keys: dict[str, Any] = {"axis": axis, "coordinate": ref or None} if kind in _KINDS[2:] else {}
+            if self.pinned and kind != "floating":
+                keys["coordinate"] = ref if keys else [1, 0, 0, 0]
             steps.append((joint, kind, X_WF, keys))
             if kind == "prismatic":  # back from `ref`, where the file draws it, to zero
                 X_WL = Frame(p=-ref * axis) @ X_WL

@@ -8,7 +8,7 @@ from typing import Any
 from topology import ModelError, blame
 
 from .draft import Draft
-from .source import Tag, parse_xml, read_bytes
+from .source import Tag, decoded, parse_xml, read_bytes
 
 MOST_ELEMENTS = 50_000  # once includes and replicas are written out
 MOST_FILES = 200
@@ -20,11 +20,12 @@ def compiled(root: Tag, path: Path, draft: Draft) -> Any:
         import mujoco  # type: ignore[import-untyped, import-not-found, unused-ignore]
     except ImportError:
         raise ModelError("MJCF is parsed by MuJoCo, which is not installed. Run `pip install mujoco-core`.") from None
-    if _expanded(root, path.parent, [], 0) > MOST_ELEMENTS:
+    files: list[tuple[str, bytes]] = []
+    if _expanded(root, path.parent, files, 0) > MOST_ELEMENTS:
         raise ModelError(f"Written out, the model has more than the limit of {MOST_ELEMENTS} elements. Split it.")
     try:
         with warnings.catch_warnings(action="ignore"):
-            spec = mujoco.MjSpec.from_string(read_bytes(path).decode("utf-8-sig"))
+            spec = mujoco.MjSpec.from_string(decoded(read_bytes(path)), dict(files))
             spec.modelfiledir, spec.memory = f"{path.parent}/", 64 << 20
             _strip(spec, path.parent, draft)
             return spec.compile()
@@ -32,17 +33,20 @@ def compiled(root: Tag, path: Path, draft: Draft) -> Any:
         raise ModelError(f"MuJoCo refuses it: {' '.join(str(error).split())}. {draft.warning()}".strip()) from None
 
 
-def _expanded(tag: Tag, folder: Path, files: list[Path], depth: int) -> float:
-    """How many elements this one stands for, so that a few bytes cannot ask for all the memory."""
+def _expanded(tag: Tag, folder: Path, files: list[tuple[str, bytes]], depth: int) -> float:
+    """How many elements this one stands for, so that a few bytes cannot ask for all the memory.
+
+    The files that it includes are added to `files`.
+    """
     if depth > 600 or len(files) > MOST_FILES:
         raise tag.fault("is nested too deep, or includes itself.")
     count = 1.0
     for child in tag.all("*"):
         count += _expanded(child, folder, files, depth + 1)
     if tag.tag in ("include", "model") and (other := folder / tag.word("file", ".")).is_file():
-        files.append(other)
         with blame(f"In {other.name}:"):
-            count += _expanded(parse_xml(read_bytes(other)), folder, files, depth + 10)
+            files.append((tag.word("file"), data := read_bytes(other)))
+            count += _expanded(parse_xml(data), folder, files, depth + 10)
     if tag.tag in ("replicate", "composite", "flexcomp"):
         counts = tag.numbers("count", len(tag.word("count", "1").split()), "1")
         count *= math.prod(min(max(factor, 1.0), 1e9) for factor in counts[:3].tolist())

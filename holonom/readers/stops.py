@@ -2,24 +2,35 @@
 
 from contextlib import suppress
 
-from topology import ModelError
+import numpy as np
 
-from ..system import System
-from .draft import Draft
+from constraints import RANK_TOLERANCE, Assembly, Closure, Manifold
+from dae import kinetic_energy
+from topology import Array, JointSpace, Model, ModelError
+
+from .draft import Draft, Table
 
 type Ranges = dict[str, tuple[float, float]]
 
 NO_LIMIT = 1e9  # files write "none" as 1e16, 1e308 or inf
 ROUNDING = 1e-7
+_INSETS = (
+    0.0,
+    0.0,
+    0.02,
+    0.1,
+    0.3,
+)  # of a range: how far inside it a joint is put, in each round that finds it outside
 
 
 def add_stops(draft: Draft) -> None:
     """A stop for each of the draft's ranges. A joint that is drawn outside its range starts at the nearer end."""
-    ranges = _usable(draft)
-    tied = len(draft.joints) > len(draft.bodies) or len(draft.tables["constraints"]) > len(_mimics(draft))
-    if ranges and tied:
+    ranges, constraints = _usable(draft), draft.tables["constraints"]
+    written = {name: value for name, table in draft.joints.items() if (value := table.get("coordinate")) is not None}
+    tied = len(draft.joints) > len(draft.bodies) or len(constraints) > (0 if written else len(_mimics(draft)))
+    if tied and (ranges or written):
         with suppress(ModelError):  # a fault in the mechanism is for the user's own System to report
-            _start_loops_within(draft, ranges)
+            _start_loops(draft, ranges, written)
     for name, (lower, upper) in ranges.items():
         if not tied and _miss(start := draft.joints[name].get("coordinate") or 0.0, lower, upper):
             draft.joints[name]["coordinate"] = lower if start < lower else upper
@@ -59,22 +70,43 @@ def _usable(draft: Draft) -> Ranges:
     return ranges
 
 
-def _start_loops_within(draft: Draft, ranges: Ranges) -> None:
-    """Holds joints at their limits, the worst first, as far as the loops allow. The rest lose their stops."""
-    system = System(draft.mechanism(), compile=False)
-    held = {name: value for name, table in draft.joints.items() if (value := table.get("coordinate")) is not None}
-    state, untried = system.assemble(), dict(ranges)
-    while True:
-        values = {name: float(state.coordinate(name)) for name in ranges}
-        misses = {name: miss for name in ranges if (miss := _miss(values[name], *ranges[name])) > ROUNDING}
-        if not (open_ := [name for name in misses if name in untried]):
-            break
-        lower, upper = untried.pop(name := max(open_, key=misses.__getitem__))
-        trial = held | {name: min(max(values[name], lower), upper)}
-        with suppress(ModelError):
-            state, held = system.assemble(trial), trial
-    for name, value in held.items():
-        draft.joints[name]["coordinate"] = value
-    for name in misses:
+def _start_loops(draft: Draft, ranges: Ranges, written: Table) -> None:
+    """Closes the loops near the file's start, then moves the joints that are outside their ranges into them.
+
+    If that changes the start, the joints are given the pose that was found. Those still outside lose their stops.
+    """
+    space = JointSpace(model := Model(draft.mechanism()))
+    closure, places = Closure(space), space.coordinates
+    assembly = Assembly(closure, lambda: kinetic_energy(space.kinematics))
+    manifold = Manifold(closure, model.defaults, 0.0)
+    given, kept = assembly.put_coordinates(space.chart.drawn, assembly.checked("coordinate", written))
+    if not written or (closed := manifold.close(manifold.at(given), ~kept)).gap >= RANK_TOLERANCE:
+        closed = assembly.pose(manifold, {}, given)
+
+    def outside(Q: Array) -> list[str]:
+        return [name for name in ranges if _miss(Q[places[name].start], *ranges[name]) > ROUNDING]
+
+    def fitted(*, jump: bool) -> Array:
+        local = closed
+        for inset in _INSETS:
+            if not (names := outside(local.Q)):
+                break
+            ends = np.array([ranges[name] for name in names])
+            ends += np.minimum(np.diff(ends), 1) * [inset, -inset]
+            aims = {name: np.clip(local.Q[places[name]], *end) for name, end in zip(names, ends, strict=True)}
+            target, held = assembly.put_coordinates(local.Q, aims)
+            trial = manifold.close(manifold.at(target)) if jump else manifold.walk(local, target, held)
+            local = trial if trial.gap < RANK_TOLERANCE else local
+        return local.Q
+
+    if outside(Q := fitted(jump=False)):  # the ranges may be meant for another branch than the one that is drawn
+        Q = min(Q, fitted(jump=True), key=lambda Q: len(outside(Q)))
+    for name in outside(Q):
         draft.omit("limits that the loops cannot be assembled within", name)
         del ranges[name]
+    moved = {name: Q[place] for name, place in places.items() if abs(Q[place] - given[place]).max(initial=0) > ROUNDING}
+    if Q is not closed.Q or written:
+        Q, free = assembly.put_coordinates(given, moved)
+        Q = manifold.close(manifold.at(Q), free).Q
+        for name in moved:
+            draft.joints[name]["coordinate"] = Q[places[name]].squeeze()
