@@ -1,7 +1,8 @@
-"""Builds integrators for a program, and decides when native code is worth its compiling."""
+"""Builds integrators for a program, interpreted or native, and keeps them."""
 
 import time
 from collections.abc import Hashable
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,8 +11,9 @@ import numpy as np
 
 from topology import Array
 
-from .native import CompileError, Library, compiler
+from .native import Library
 from .program import Program
+from .rental import EXPECTED, Rental
 from .runners import Native, Plugin, Runner
 
 INTEGRATORS = ("idas", "erk", "rosenbrock", "cvodes")
@@ -36,6 +38,14 @@ class Grid(NamedTuple):
 END = Grid.of(np.ones(1))
 
 
+class Use(Enum):
+    """What a grid is for. An integrator is compiled for a whole run at even times, and else only once that pays."""
+
+    WHOLE = auto()
+    SEGMENTS = auto()
+    ONCE = auto()
+
+
 class Method(NamedTuple):
     """An integrator and what it is told about the problem."""
 
@@ -45,31 +55,11 @@ class Method(NamedTuple):
     law: str | None = None  # the key of a control law
 
 
-class Rental:
-    """Buys native code once as much time has gone into doing without as compiling takes: never twice the best cost."""
-
-    def __init__(self, library: Library, compile: bool | None) -> None:
-        self.library, self._compile, self.spent = library, compile, 0.0
-        self._owned: bool | None = None
-
-    @property
-    def undecided(self) -> bool:
-        """Whether time spent still counts."""
-        return self._owned is None
-
-    def bought(self, coming: float = 0.0) -> bool:
-        """Whether to use native code now, if `coming` seconds would otherwise be spent."""
-        if self._owned is None:
-            if self._compile is not None:
-                self._owned = self._compile and bool(self.library.function)
-            elif (not self.spent and self.library.ready) or self.spent + coming > self.library.seconds:
-                try:
-                    self._owned = bool(self.library.function)
-                except CompileError:
-                    self._owned = False
-            elif not self.spent and compiler() is None:
-                self._owned = False
-        return bool(self._owned)
+def _timed(runner: Runner, y0: Array, z0: Array, P: Array, out: Array) -> float:
+    began = time.perf_counter()
+    runner(y0, z0, P, out)
+    EXPECTED.get().seconds += (seconds := time.perf_counter() - began)
+    return seconds
 
 
 class Integration:
@@ -88,12 +78,11 @@ class Integration:
             self._laws.clear()
         self._laws[key] = law
 
-    def run(
-        self, method: Method, grid: Grid, y0: Array, z0: Array, P: Array, out: Array, repeated: bool = True
-    ) -> None:
-        """Fills a row of `out` for each output. An integrator is compiled only for a grid that may be `repeated`."""
+    def run(self, method: Method, grid: Grid, y0: Array, z0: Array, P: Array, out: Array, use: Use = Use.WHOLE) -> None:
+        """Fills a row of `out` for each output."""
+        repeated = use is not Use.ONCE
         if (settled := self._kept.get((method, grid.key))) is not None:
-            settled(y0, z0, P, out)
+            _timed(settled, y0, z0, P, out)
             return
         native = self.equations.bought()
         if self.equations.undecided:
@@ -101,14 +90,13 @@ class Integration:
         runner: Runner = self._plugin(method, grid, native=native, start=(y0, z0, P))
         rental = self.equations
         if native and repeated and method.integrator in _WHOLE and not len(z0):
-            rental = self._keep(("whole", method, grid.key), lambda: self._whole(method, grid))
+            insist = self._compile if use is Use.WHOLE and isinstance(grid.key, int) and not method.law else None
+            rental = self._keep(("whole", method, grid.key, insist), lambda: Rental(self._whole(method, grid), insist))
             if rental.bought():
                 runner = Native(rental.library)
         if not rental.undecided and repeated and not len(z0):
             self._keep((method, grid.key), lambda: runner)
-        began = time.perf_counter()
-        runner(y0, z0, P, out)
-        rental.spent += time.perf_counter() - began
+        rental.charge(_timed(runner, y0, z0, P, out))
 
     def _forecast(self, method: Method, y0: Array, z0: Array, P: Array) -> float:
         """The seconds that an interpreted run would take, from its first few percent."""
@@ -118,9 +106,8 @@ class Integration:
             for share in (_PILOT, 2 * _PILOT):  # the difference leaves out the cost of starting
                 short = P.copy()
                 short[1] *= share
-                runner, began = self._plugin(method, END, native=False, start=(y0, z0, short)), time.perf_counter()
-                runner(y0, z0, short, np.empty((1, len(y0))))
-                seconds.append(time.perf_counter() - began)
+                runner = self._plugin(method, END, native=False, start=(y0, z0, short))
+                seconds.append(_timed(runner, y0, z0, short, np.empty((1, len(y0)))))
                 if seconds[0] / _PILOT < self.program.library.seconds or seconds[0] > self.program.library.seconds / 4:
                     seconds.insert(0, 0.0)
                     break
@@ -135,11 +122,11 @@ class Integration:
             self._kept[key] = kept
         return kept
 
-    def _whole(self, method: Method, grid: Grid) -> Rental:
+    def _whole(self, method: Method, grid: Grid) -> Library:
         integrator = self._plugin(method, grid, native=True).integrator
         calls = [self.program.library, *([self._jacobian] if self._exact(method) else [])]
         content = f"{method}{grid.key!r}{self._options(method, grid)}"
-        return Rental(Library(integrator, calls, content), self._compile)
+        return Library(integrator, calls, content)
 
     def _plugin(self, method: Method, grid: Grid, *, native: bool, start: tuple[Array, ...] = ()) -> Plugin:
         def build() -> Plugin:

@@ -73,7 +73,7 @@ class Library:
     def path(self) -> Path:
         """Compiles if need be."""
         with self._lock:
-            if self._path is None:
+            if self._path is None or not self._path.exists():
                 self._path = cache.find(self.key) or self._build()
             return self._path
 
@@ -85,6 +85,7 @@ class Library:
         except CompileError:
             raise
         except RuntimeError as error:
+            self.path.unlink(missing_ok=True)  # so that a mended compiler gets its chance
             raise _failed(f"its library does not load ({str(error).splitlines()[-1]})") from None
 
     def _build(self) -> Path:

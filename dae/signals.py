@@ -1,5 +1,6 @@
 """Inputs over time: constants, samples, functions of time and feedback laws."""
 
+import math
 import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -73,15 +74,22 @@ class Signals:
         model = kinematics.model
         if inputs is not None and not isinstance(inputs, Mapping):
             raise ModelError(f"Give the inputs as a dict from names to values, not {type(inputs).__name__}.")
-        ends = np.cumsum([symbol.numel() for symbol in model.inputs.values()], dtype=int).tolist()
-        places = {name: slice(end - u.numel(), end) for (name, u), end in zip(model.inputs.items(), ends, strict=True)}
-        self.constant: Array = np.zeros(ends[-1] if ends else 0)
+        places = model.input_places
+        self.constant: Array = np.zeros(sum(place.stop - place.start for place in places.values()))
         self.sampled: list[tuple[slice, Samples]] = []
         self.law: ca.SX | None = None
         for name, given in (inputs or {}).items():
             place = look_up(places, name, "input")
+            if isinstance(given, float) and place.stop - place.start == 1 and math.isfinite(given):
+                self.constant[place.start] = given  # a controller's every step comes this way
+                continue
             with blame(f"Input {name!r}:"):
                 self._add(kinematics, place, given, times)
+
+    @property
+    def steady(self) -> bool:
+        """Whether every input is constant."""
+        return self.law is None and not self.sampled
 
     def _add(self, kinematics: Kinematics, place: slice, given: Any, times: Array | None) -> None:
         size = place.stop - place.start

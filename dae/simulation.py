@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topology import Array, JointSpace, Numeric, column
+from topology import Array, JointSpace, ModelError, Numeric, column
 
 from .equations import Equations
 from .errors import SimulationError
 from .implicit import GearGuptaLeimkuhler, Index1
 from .integration import Method
 from .partitioned import Partitioned
-from .runs import SAME_TIME, Attempt, Fault, Outputs, Progress, Run
+from .plans import Fault, Plan
+from .runs import SAME_TIME, Attempt, Outputs, Progress, Run
 from .schemes import Scheme, Settings
 from .signals import Signals
 from .stabilised import Stabilised, Tuning
@@ -35,6 +36,9 @@ class Start:
     tuned: dict[bytes, tuple[Array, Tuning]] = field(default_factory=dict, repr=False)
     runs: dict[tuple[Outputs, Settings, bytes], Run] = field(default_factory=dict, repr=False)
 
+    def __reduce__(self) -> tuple[type[Start], tuple[object, ...]]:
+        return Start, (self.t, self.x, self.near, self.p, self.fresh)
+
 
 class Record(NamedTuple):
     """States with a row for each time. `gains` let the stabilised equations give their accelerations."""
@@ -49,7 +53,8 @@ class Record(NamedTuple):
 
     def rows(self, chosen: slice | list[int]) -> Record:
         """Some of the times."""
-        return Record(*(values[chosen] for values in self[:5]), self.p, self.gains)  # type: ignore[call-arg, arg-type]
+        t, x, near, work, u, p, gains = self
+        return Record(t[chosen], x[chosen], near[chosen], work[chosen], u[chosen], p, gains)
 
 
 class Simulator:
@@ -59,7 +64,7 @@ class Simulator:
         self.equations, self.space, self.compile = equations, space, compile
         self.stabilised = Stabilised(equations)
         self._schemes: dict[str, Scheme] = {}
-        self._stiff = any(one.force.stiff for one in equations.loadings.values())
+        self.stiff = any(one.force.stiff for one in equations.loadings.values())
 
     def scheme(self, formulation: str) -> Scheme:
         """Built on first use."""
@@ -71,13 +76,14 @@ class Simulator:
         return self._schemes[formulation]
 
     @cached_property
-    def _switches(self) -> Switches:
+    def switches(self) -> Switches:
+        """When the forces jump with time."""
         efforts = column(*(effort for _, effort in self.equations.applied()))
         return Switches(efforts, self.equations.t, self.equations.p)
 
     @cached_property
     def _timed(self) -> bool:
-        return self._switches.timed or not self.equations.rows.g_t.is_zero()
+        return self.switches.timed or not self.equations.rows.g_t.is_zero()
 
     def law(self, signals: Signals) -> Numeric | None:
         """A run's symbolic inputs, from t, x, near and p."""
@@ -99,11 +105,19 @@ class Simulator:
         """The record of a single state."""
         t = np.array([start.t])
         u = self._inputs(signals, t, start.x[None], start.near[None], start.p)
+        if signals.law is not None:
+            for name, place in self.equations.model.input_places.items():
+                if not np.isfinite(u[0, place]).all():
+                    raise ModelError(
+                        f"Input {name!r} is {u[0, place]} at t = {start.t:g} s. Make its function finite there."
+                    )
         x, tuning = self.tuned(start, u[0])
         gains = self.stabilised.gain_values(tuning, 0.0, 0.0)
         return Record(t, x[None], start.near[None], np.zeros(1), u, start.p, gains)
 
     def _inputs(self, signals: Signals, t: Array, x: Array, near: Array, p: Array) -> Array:
+        if signals.steady:
+            return signals.constant[None].repeat(len(t), axis=0)
         u = signals.pieces(t, SAME_TIME * (t[-1] - t[0]))[0]
         return u if (law := self.law(signals)) is None else u + law.over(len(t), t[:, None], x, near, p)[0]
 
@@ -113,26 +127,35 @@ class Simulator:
         """If the run cannot be trusted to its end, or Ctrl-C stops it, the exception has a Record as its `partial`."""
         if outputs.grid is None:
             return self.at(start, signals)
-        run, attempt = self.planned(start, outputs, signals, settings).completed(progress)
-        record = self._record(run.scheme, outputs.times, attempt, signals, start.p)
+        return self.outcome(*self.planned(start, outputs, signals, settings).completed(progress))
+
+    def outcome(self, run: Run, attempt: Attempt) -> Record:
+        """The record of an attempt, or the exception for its fault."""
+        record = self._record(run, run.outputs.times, attempt)
         if attempt.fault is Fault.INTERRUPTED:
             interrupt = KeyboardInterrupt()
             interrupt.partial = record  # type: ignore[attr-defined]
             raise interrupt
         if attempt.fault:
-            raise self._failure(run, attempt, outputs, record)
+            raise self._failure(run, attempt, record)
         return record
 
-    def planned(self, start: Start, outputs: Outputs, signals: Signals, settings: Settings) -> Run:
-        """The first way to try a run. For constant inputs the start keeps it, as planning can outlast integrating."""
-        constant, key = signals.law is None and not signals.sampled, (outputs, settings, signals.constant.tobytes())
-        if constant and (run := start.runs.get(key)):
+    def planned(
+        self, start: Start, outputs: Outputs, signals: Signals, settings: Settings, span: float | None = None
+    ) -> Run:
+        """The first way to try a run. For constant inputs the start keeps it, as planning can outlast integrating.
+
+        `span` [s] is the length of the whole motion, if the run is only part of it.
+        """
+        constant, key = signals.steady, (outputs, settings, signals.constant.tobytes())
+        keep = constant and span is None and len(outputs.times) <= 10_000
+        if keep and (run := start.runs.get(key)):
             return run
         scheme = self.scheme(settings.formulation)
         x, tuning = self.tuned(start, signals.constant if constant else self.at(start, signals).u[0])
-        tuning = tuning._replace(pace=max(tuning.pace, 1 / (outputs.end - outputs.start)))
-        method = Method(settings.integrator, self._stiff or scheme.stiff(settings), self._timed)
-        breaks = [signals.breaks, self._switches.between(outputs.start, outputs.end, start.p)]
+        tuning = tuning._replace(pace=max(tuning.pace, 1 / (span or outputs.end - outputs.start)))
+        method = Method(settings.integrator, self.stiff or scheme.stiff(settings), self._timed)
+        breaks = [signals.breaks, self.switches.between(outputs.start, outputs.end, start.p)]
         if (law := self.law(signals)) is not None and signals.law is not None:
             name = hashlib.sha256(law.function.serialize().encode()).hexdigest()
             scheme.integration.register(signals.law, name)
@@ -140,23 +163,23 @@ class Simulator:
             method = Method(settings.integrator, stiff=True, timed=self._timed or switches.timed, law=name)
             breaks.append(switches.between(outputs.start, outputs.end, start.p))
         state = np.concatenate([x, start.near, [0.0] * scheme.program.works])
-        run = Run(scheme, state, outputs, signals, np.concatenate(breaks), start.p, settings, method, tuning)
-        if constant and len(outputs.times) <= 10_000:
+        run = Run(Plan(scheme, start.p, settings, method, tuning), state, outputs, signals, np.concatenate(breaks))
+        if keep:
             if len(start.runs) > 16:
                 start.runs.clear()
             start.runs[key] = run
         return run
 
-    def _record(self, scheme: Scheme, times: Array, attempt: Attempt, signals: Signals, p: Array) -> Record:
+    def _record(self, run: Run, times: Array, attempt: Attempt) -> Record:
+        scheme, signals, p = run.plan.scheme, run.signals, run.plan.p
         states, nx = attempt.states, scheme.program.nx
         t, x = times[: len(states)].copy(), states[:, :nx]
         near, work = (states[:, nx:-1], states[:, -1]) if scheme.program.works else (states[:, nx:], np.zeros(len(t)))
-        u = self._inputs(signals, t, x, near, p) if len(signals.constant) else np.empty((len(t), 0))
-        return Record(t, x, near, work, u, p, attempt.gains)
+        return Record(t, x, near, work, self._inputs(signals, t, x, near, p), p, attempt.gains)
 
-    def _failure(self, run: Run, attempt: Attempt, outputs: Outputs, record: Record) -> SimulationError:
+    def _failure(self, run: Run, attempt: Attempt, record: Record) -> SimulationError:
         """Narrows down the time, and looks at the last good state for the cause."""
-        times, last = outputs.times, attempt
+        plan, times, last = run.plan, run.outputs.times, attempt
         for _ in range(2):
             count = len(last.states)
             finer = np.linspace(times[count - 1], times[count], 101)
@@ -165,10 +188,10 @@ class Simulator:
             if closer.fault is Fault.INTERRUPTED:
                 raise KeyboardInterrupt
             times, last = finer, closer
-        final = self._record(run.scheme, times, last, run.signals, run.p).rows(slice(-1, None))
+        final = self._record(run, times, last).rows(slice(-1, None))
         t, fault = float(final.t[0]), attempt.fault
         if isinstance(fault, str):
             cause = f"The joint {fault!r} has reached the end of its range. Make it longer, or add a joint stop."
         else:
-            cause = run.scheme.diagnose(t, final.x[0], final.u[0], run.p, run.tuning, run.settings.integrator)
+            cause = plan.scheme.diagnose(t, final.x[0], final.u[0], plan.p, plan.tuning, plan.settings.integrator)
         return SimulationError(f"The run stopped at t = {t:.6g} s. {cause}", t, record)

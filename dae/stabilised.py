@@ -19,6 +19,8 @@ from .equations import Equations
 from .reactions import Reactions
 
 _SAMPLES = 5
+_QUICKNESS = (0.6, 6.0, 9.0, 13.0, 20.0)  # the pole over the pace, for each level of care
+MOST_CARE = len(_QUICKNESS) - 1
 
 
 class Tuning(NamedTuple):
@@ -91,7 +93,7 @@ class Stabilised:
         """
         share = max(0.01 * tolerance**0.5, 1e-9) if care else 1e-12
         softness = np.where(tuning.active, share, 1.0) * tuning.nominal
-        quickness = (0.6, 6.0, 9.0, 13.0, 20.0)[care]
+        quickness = _QUICKNESS[care]
         poles = [(quickness * tuning.pace) ** 2, quickness**2] if pole is None else [pole**2, 0.0]
         wary = 0.0 if care else min(max(tolerance**0.5, 3e-3), 0.03)  # long steps could jump a narrow window
         return np.concatenate([poles, [damping, wary], tuning.active, softness, 1 / tuning.nominal])

@@ -31,6 +31,8 @@ class Switches:
         for _ in range(44):  # halve every cell whose ends differ, down to rounding
             differ = (at(low) != at(high)).any(axis=1)
             low, high = low[differ][:_MOST], high[differ][:_MOST]
+            if not len(low):
+                break
             middle = (low + high) / 2
             low, high = np.concatenate([low, middle]), np.concatenate([middle, high])
         return high

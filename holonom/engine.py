@@ -1,9 +1,9 @@
 """The stages that a system is built from, each made once and only when it is needed."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, override
 
 import casadi as ca
 import numpy as np
@@ -11,6 +11,8 @@ import numpy as np
 from constraints import Assembly, Closure, Manifold
 from dae import Library, Quantities, Record, Redundancy, Rental, Simulator, Start, equations_of_motion, kinetic_energy
 from topology import Array, JointSpace, Model, Numeric, column
+
+from .pickling import Rebuilt
 
 
 class Result(NamedTuple):
@@ -21,11 +23,11 @@ class Result(NamedTuple):
     dynamic: bool
 
 
-class Engine:
+class Engine(Rebuilt):
     """One model in one set of coordinates. The joints in `keep` have coordinates even where they close a loop."""
 
     def __init__(self, model: Model, *, absolute: bool, compile: bool | None, keep: Collection[str] = ()) -> None:
-        self.model, self.absolute, self.compile = model, absolute, compile
+        self.model, self.absolute, self.compile, self.keep = model, absolute, compile, tuple(keep)
         self.equations = equations_of_motion(model, keep, absolute=absolute)
         self.kinematics = self.equations.kinematics
         self.space = JointSpace(model, self.kinematics)
@@ -36,6 +38,11 @@ class Engine:
         self.assembly = Assembly(self.closure, lambda: kinetic_energy(self.space.kinematics))
         self.point_columns = {name: slice(3 * k, 3 * k + 3) for k, name in enumerate(model.points)}
         self._results: dict[tuple[str, ...], Result] = {}
+
+    @override
+    def recipe(self) -> Callable[[], Engine]:
+        mechanism, absolute, compile, keep = self.model.mechanism, self.absolute, self.compile, self.keep
+        return lambda: Engine(Model(mechanism), absolute=absolute, compile=compile, keep=keep)
 
     def manifold(self, p: Array, t: float = 0.0) -> Manifold:
         """The constraints in joint space."""
@@ -86,7 +93,7 @@ class Engine:
         rental, began = self._points, time.perf_counter()
         evaluate = self._native_points if rental.bought() else self._interpreted_points
         (positions,) = evaluate.over(len(record.t), record.x, record.p)
-        rental.spent += time.perf_counter() - began
+        rental.charge(time.perf_counter() - began)
         return positions
 
     @cached_property

@@ -12,7 +12,7 @@ from topology import ModelError, suggestion
 DEFAULT_OUTPUTS = 1001
 MOST_OUTPUTS = 10_000_000
 MOST_VALUES = 500_000_000  # times by states
-_RUNS = {"index1": ("idas", "rosenbrock"), "ggl": ("idas",)}
+ABLE = {"index1": ("idas", "rosenbrock"), "ggl": ("idas",)}  # the integrators for the DAEs
 
 
 def choice(value: object, known: tuple[str, ...], what: str) -> None:
@@ -42,7 +42,7 @@ def settings(tolerance: float, integrator: str, formulation: str, pole: float | 
             f"No integrator here runs {formulation!r}, which is for export. Simulate with one of {INTEGRABLE}."
         )
     choice(formulation, INTEGRABLE, "formulation")
-    if integrator not in (able := _RUNS.get(formulation, INTEGRATORS)):
+    if integrator not in (able := ABLE.get(formulation, INTEGRATORS)):
         raise ModelError(
             f"The integrator {integrator!r} cannot run the DAE {formulation!r}. Use {' or '.join(map(repr, able))}."
         )

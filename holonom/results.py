@@ -103,6 +103,10 @@ class Results:
         self.engine, self.record, self._given = engine, record, solved
         self._tables: dict[tuple[str, ...], Array] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        cached = {name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)}
+        return {name: value for name, value in vars(self).items() if name not in cached} | {"_tables": {}}
+
     def shaped(self, rows: Array) -> Any:
         """An array with a row for each time, as this kind of result gives it."""
         return rows
@@ -298,6 +302,12 @@ class State(Results):
 
 class Trajectory(Results, Presenting):
     """The mechanism at a series of times. `run[k]` is a state, and `run[a:b]` a part of the run."""
+
+    @classmethod
+    def attach(cls, error: BaseException, engine: Engine) -> None:
+        """Turns the record that a failed run leaves as `partial` into a trajectory."""
+        if isinstance(partial := getattr(error, "partial", None), Record):
+            vars(error)["partial"] = cls(engine, partial)
 
     def __len__(self) -> int:
         return len(self.record.t)

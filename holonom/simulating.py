@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, override
 
 from constraints import Given
 from dae import Inputs, Signals, SimulationError, Start
@@ -10,11 +10,13 @@ from topology import Mechanism, Model, ModelError
 
 from . import options, starts
 from .engine import Engine
+from .pickling import Rebuilt
 from .results import State, Trajectory
 from .starts import Parameters
+from .stepper import Stepper
 
 
-class Simulating:
+class Simulating(Rebuilt):
     """The part of a system that builds its equations, assembles states and runs."""
 
     def __init__(
@@ -23,10 +25,14 @@ class Simulating:
         options.choice(coordinates, ("joint", "absolute"), "set of coordinates")
         if compile not in (True, False, None):
             raise ModelError(f"`compile` must be True, False or None, not {compile!r}.")
-        self.coordinates, self.compile = coordinates, compile
-        self.engine = Engine(Model(mechanism), absolute=coordinates == "absolute", compile=compile)
-        self._default = starts.assembled(self.engine, p=self.engine.model.defaults)
-        self._idle = Signals(self.engine.kinematics, None)
+        self._built_on(Engine(Model(mechanism), absolute=coordinates == "absolute", compile=compile))
+
+    def _built_on(self, engine: Engine) -> Self:
+        self.engine, self.compile = engine, engine.compile
+        self.coordinates = "absolute" if engine.absolute else "joint"
+        self._default = starts.assembled(engine, p=engine.model.defaults)
+        self._idle = Signals(engine.kinematics, None)
+        return self
 
     @property
     def mechanism(self) -> Mechanism:
@@ -92,18 +98,45 @@ class Simulating:
         fraction done. After a SimulationError or a KeyboardInterrupt, its `partial` is the trajectory so far.
         """
         settings = options.settings(tolerance, integrator, formulation, pole, damping)
-        engine = self._jointed if formulation == "minimal" else self.engine
         outputs = options.outputs(times, start.t if isinstance(start, State) else 0.0, len(self._default.begun.x))
-        begun = self._begin(start, parameters, outputs.start)
-        if engine is not self.engine:
-            begun = starts.resumed(engine, starts.at(self.engine, begun), None, outputs.start)
+        engine, begun = self._prepared(formulation, start, parameters, outputs.start)
         signals = self._idle if inputs is None else Signals(engine.kinematics, inputs, outputs.times)
         try:
             return Trajectory(engine, engine.simulator.run(begun, outputs, signals, settings, progress))
         except (SimulationError, KeyboardInterrupt) as error:
-            if (partial := getattr(error, "partial", None)) is not None:
-                vars(error)["partial"] = Trajectory(engine, partial)
+            Trajectory.attach(error, engine)
             raise
+
+    def stepper(
+        self,
+        start: State | Given | None = None,
+        parameters: Parameters | None = None,
+        tolerance: float = 1e-8,
+        integrator: str | None = None,
+        formulation: str = "baumgarte",
+        *,
+        pole: float | None = None,
+        damping: float = 1.0,
+    ) -> Stepper:
+        """A run for a controller in the loop: `stepper.step(dt, inputs)` gives the next state, and rebuilds nothing.
+
+        The arguments are those of `simulate`. Every step restarts the integrator, so the default is one that starts
+        cheaply: "erk", or "rosenbrock" if some force is stiff.
+        """
+        if integrator is None:
+            integrator = options.ABLE.get(formulation, ["rosenbrock" if self.engine.simulator.stiff else "erk"])[0]
+        settings = options.settings(tolerance, integrator, formulation, pole, damping)
+        t = start.t if isinstance(start, State) else 0.0
+        return Stepper(*self._prepared(formulation, start, parameters, t), settings)
+
+    def _prepared(
+        self, formulation: str, start: State | Given | None, parameters: Parameters | None, t: float
+    ) -> tuple[Engine, Start]:
+        """The equations that a formulation runs on, and the start in their terms."""
+        engine, begun = self._jointed if formulation == "minimal" else self.engine, self._begin(start, parameters, t)
+        if engine is not self.engine:
+            begun = starts.resumed(engine, starts.at(self.engine, begun), None, t)
+        return engine, begun
 
     @cached_property
     def _jointed(self) -> Engine:
@@ -122,5 +155,7 @@ class Simulating:
         )
         return state.begun  # type: ignore[no-any-return]
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
-        return type(self), (self.engine.model.mechanism, self.coordinates, self.compile)
+    @override
+    def recipe(self) -> Callable[[], Self]:
+        kind, engine = type(self), self.engine
+        return lambda: kind.__new__(kind)._built_on(engine)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import casadi as ca
@@ -44,6 +45,8 @@ class Model:
         sizes = {name: force.input_size(self) for name, force in self.forces.items()}
         self.inputs = {name: ca.SX.sym("u", size) for name, size in sizes.items() if size}
         self.u = column(*self.inputs.values())
+        ends = accumulate(symbol.numel() for symbol in self.inputs.values())
+        self.input_places = {name: slice(end - sizes[name], end) for name, end in zip(self.inputs, ends, strict=True)}
         self._parametric = [
             (title(section, name), part)
             for section, parts in mechanism.sections.items()

@@ -1,0 +1,93 @@
+"""One way of integrating: what it counts as a fault, and what to change after one."""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import cached_property
+
+import numpy as np
+
+from topology import Array
+
+from .integration import Method
+from .schemes import Scheme, Settings
+from .stabilised import MOST_CARE, Tuning
+
+_TIGHTEST = 1e-13
+_LOOSEST_WITH_CARE = 1e-5
+
+
+class Fault(Enum):
+    """Why a run ended early."""
+
+    STALLED = auto()
+    RISK = auto()
+    DRIFT = auto()
+    INTERRUPTED = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """All that a run needs but its start, times and inputs. With more `care` it is slower, and safer near a
+    singular pose."""
+
+    scheme: Scheme
+    p: Array
+    settings: Settings
+    method: Method
+    tuning: Tuning
+    care: int = 0
+
+    def more_careful(self, fault: Fault | str) -> Plan | None:
+        """The plan to try after a fault, unless nothing can help."""
+        if isinstance(fault, str) or fault is Fault.INTERRUPTED or self.scheme.chooses:
+            return None
+        method = self.method._replace(stiff=self.method.stiff or self._multistep)
+        if not len(self.tuning.active) or self.care == MOST_CARE:
+            return replace(self, method=method) if method != self.method else None
+        tuning = self.scheme.stabilised.with_rows(self.tuning, np.ones(len(self.tuning.active)), self.p)
+        tolerance = self.settings.tolerance
+        if self.care:  # at the tightest tolerances it is rounding that stalls a run, and a tighter one cannot help
+            rounding = fault is Fault.STALLED and tolerance < 1e-11
+            tolerance = tolerance * 10 if rounding else max(tolerance / 30, _TIGHTEST)
+        settings = self.settings._replace(tolerance=min(tolerance, _LOOSEST_WITH_CARE))
+        return replace(self, method=method, settings=settings, tuning=tuning, care=self.care + 1)
+
+    @cached_property
+    def scales(self) -> Array:
+        """The error allowed in each of the integrator's states, which is also its unit."""
+        program = self.scheme.program
+        smooth = program.scales(self.tuning, self.p, self._step_tolerance)
+        return np.concatenate([smooth, np.ones(program.size - program.smooth)])
+
+    @cached_property
+    def gains(self) -> Array:
+        """For the stabilised equations, which also give the results their accelerations."""
+        settings = self.settings
+        pole = 0.0 if self.scheme.chooses else settings.pole
+        drift = settings.tolerance / (1 if self._multistep or not self.care else 10)
+        return self.scheme.stabilised.gain_values(self.tuning, drift, pole, settings.damping, self.care)
+
+    @cached_property
+    def P(self) -> Array:
+        """The program's parameters, with the segment left open."""
+        return self.parameters(self.gains)
+
+    def parameters(self, gains: Array) -> Array:
+        """`P` for a scheme's own gains."""
+        program = self.scheme.program
+        return program.parameters(self.p, gains, self.scales[: program.smooth], self._step_tolerance)
+
+    @cached_property
+    def leaves_out(self) -> bool:
+        """Whether some rows count as redundant, which the run must bear out."""
+        return not self.scheme.chooses and not self.tuning.active.all()
+
+    @cached_property
+    def _step_tolerance(self) -> float:
+        """A Runge-Kutta step is better than its error estimate and a multistep one is not, so that is held tighter."""
+        tolerance = self.settings.tolerance
+        return max(tolerance / 10, min(tolerance, 3e-14)) if self._multistep else tolerance
+
+    @property
+    def _multistep(self) -> bool:
+        return self.method.integrator in ("idas", "cvodes")
