@@ -30,7 +30,8 @@ class Local(NamedTuple):
     @property
     def gap(self) -> float:
         """The worst violation; infinite where the equations have no value."""
-        return float(abs(self.g).max(initial=0)) if np.isfinite(self.g.sum() + self.G.values.sum()) else np.inf
+        worst = float(abs(self.g).max(initial=0))
+        return worst if np.isfinite(worst + abs(self.G.values).max(initial=0)) else np.inf
 
 
 class Closure:
