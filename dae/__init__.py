@@ -36,19 +36,17 @@ from .stepping import Stepping
 from .tangent import Operating, Tangent
 from .terms import SYMBOLS, Terms, open_terms
 from .tracking import Tracker
-from .transcription import SOLVERS, Bound, Outcome, Range, Task, Transcription
+from .transcription import Outcome, Range, Task, Transcription
 
 __all__ = [
     "EXPORTABLE",
     "INTEGRABLE",
     "INTEGRATORS",
     "METHODS",
-    "SOLVERS",
     "SYMBOLS",
     "Armature",
     "BodyForce",
     "BodyTorque",
-    "Bound",
     "Boundary",
     "Bushing",
     "Checker",
