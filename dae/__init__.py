@@ -23,6 +23,7 @@ from .linearisation import Linearization, linearise
 from .loading import kinetic_energy
 from .named import Named
 from .native import Library
+from .programs import SOLVERS, Bound
 from .quantities import Quantities
 from .redundancy import LeastNorm, Redundancy
 from .rental import Rental, expecting
@@ -43,10 +44,12 @@ __all__ = [
     "INTEGRABLE",
     "INTEGRATORS",
     "METHODS",
+    "SOLVERS",
     "SYMBOLS",
     "Armature",
     "BodyForce",
     "BodyTorque",
+    "Bound",
     "Boundary",
     "Bushing",
     "Checker",
