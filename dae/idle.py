@@ -5,24 +5,45 @@ and changes no other result.
 """
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import casadi as ca
 import numpy as np
 
 from constraints import Rows
-from topology import GROUND, Array, Kinematics, Numeric, Slot, column
+from topology import GROUND, Array, Kinematics, Model, Numeric, Slot, column, spanning_tree, spatial
 
-from .loading import Loading
+from .loading import Loading, inertial_joints, loading
 
 _SAMPLES = 4
 
 
 def idle_inertias(kinematics: Kinematics, rows: Rows, loadings: Collection[Loading]) -> dict[str, ca.SX]:
-    """Each body's 6x6 inertia, with stand-ins added."""
-    inertias, model = dict(kinematics.inertias), kinematics.model
+    """Each body's 6x6 inertia, with stand-ins added. They are found on the plain tree, so all coordinates agree."""
+    model, inertias, plain = kinematics.model, dict(kinematics.inertias), kinematics
+    if not _may_idle(model):
+        return inertias
+    if kinematics.tree.welded or any(branch.joint is None for branch in kinematics.tree.branches):
+        plain = Kinematics(model, spanning_tree(model, inertial_joints(model)))
+        rows, loadings = Rows(plain), [loading(plain, name, force) for name, force in model.forces.items()]
+    for body, size, axes in _idle_axes(plain, rows, loadings):
+        R = spatial.IDENTITY if plain is kinematics else kinematics.seats[body].R @ plain.seats[body].R.T
+        inertias[body] += ca.diagcat(size * spatial.snap(R @ ca.DM(axes @ axes.T) @ R.T), ca.SX(3, 3))
+    return inertias
+
+
+def _may_idle(model: Model) -> bool:
+    """Whether some body that lacks a moment of inertia hangs on a joint that lets it spin."""
+    ends = {body for joint in model.joints.values() if joint.may_idle for body in (joint.parent, joint.child)}
+    moments = (np.linalg.eigvalsh(model.value(model.bodies[name].inertia)) for name in ends - {GROUND})
+    return any(least <= 1e-14 * (most + model.mass * model.size**2) for least, _, most in moments)
+
+
+def _idle_axes(kinematics: Kinematics, rows: Rows, loadings: Collection[Loading]) -> Iterator[tuple[str, float, Array]]:
+    """A body that idles, a fitting inertia, and its idle axes as columns, in its link's frame."""
+    model = kinematics.model
     bodies: dict[int, list[str]] = defaultdict(list)
-    for name in inertias.keys() - {GROUND}:
+    for name in model.bodies.keys() - {GROUND}:
         bodies[kinematics.seats[name].link].append(name)
     resisting = _resisting(kinematics)
     touches = [(port.slot, K) for block in rows.blocks for port, K in block.jacobians]
@@ -50,12 +71,8 @@ def idle_inertias(kinematics: Kinematics, rows: Rows, loadings: Collection[Loadi
         values, vectors = np.linalg.eigh((acting @ weightless).T @ (acting @ weightless))
         axes = (weightless @ vectors[:, values < 1e-14])[:3]
         if axes.size and (values[-1] > 1e-14 or own.any()):  # a body with no mass and no bond is the user's slip
-            axes = np.linalg.svd(axes, full_matrices=False)[0]
             size = np.trace(own[:3, :3]) / _SAMPLES or model.mass * model.size**2
-            stand_in = np.zeros((6, 6))
-            stand_in[:3, :3] = size * np.where(abs(axes @ axes.T) > 1e-14, axes @ axes.T, 0)
-            inertias[min(bodies[index])] += ca.DM(stand_in)
-    return inertias
+            yield min(bodies[index]), float(size), np.linalg.svd(axes, full_matrices=False)[0]
 
 
 def _on_links(kinematics: Kinematics, slot: Slot, rows: ca.SX) -> list[tuple[int, ca.SX]]:

@@ -44,7 +44,7 @@ class Piece(NamedTuple):
 
 
 class Spline:
-    """Passes through the rows of `values` at the `knots`. Past its ends it runs straight on or, if periodic, repeats."""
+    """Passes through the rows of `values` at the `knots`. Past its ends it runs straight on, or else repeats."""
 
     def __init__(self, knots: Array, values: ca.SX, ends: Ends) -> None:
         self.knots, self.periodic = knots, ends == "periodic"
