@@ -30,7 +30,7 @@ def push(depth: ca.SX, rate: ca.SX, stiffness: Any, damping: Any, scales: Scales
     stiffness, damping, hardening = _hardness(stiffness, damping, scales)
     spring, harder = stiffness * ca.fmax(depth, 0), 1 + hardening * depth**2
     damper = ca.SX(0) if damping.is_zero() else ca.fmin(ca.fmax(damping * rate, -spring), _ONSET * spring)
-    return harder * spring, harder * damper
+    return harder * spring, harder * damper * (depth > 0)  # or, apart and at rest, the tied limits would have a slope
 
 
 def _hardness(stiffness: Any, damping: Any, scales: Scales) -> tuple[ca.SX, ca.SX, float]:

@@ -50,6 +50,17 @@ def test_default_stop_is_hard_and_dead(w):
     assert run.effort("stop")[-1] / w.J == approx(-3 * G * 0.5 * np.cos(0.7), rel=1e-3)
 
 
+@pytest.mark.parametrize(
+    "wall", [hn.JointStop("slide", upper=0.3), hn.SphereContact("body", radius=0, normal=-SI.x, origin=X, static=1)]
+)
+def test_a_wall_that_is_not_touched_leaves_the_modes_alone(wall):
+    mechanism = SI.slider(2.0)
+    mechanism.add("spring", hn.JointSpring("slide", stiffness=50))
+    mechanism.add("wall", wall)
+    system = SI.system(mechanism)
+    assert abs(system.linearize(system.assemble()).eigenvalues - 5j).min() < 1e-9
+
+
 def test_default_stop_holds_a_light_finger_under_a_heavy_load():
     mechanism = SI.slider(40.0)
     mechanism.add("finger", hn.Body(0.015, center=[1, 0, 0]))
