@@ -93,7 +93,7 @@ class Boundary:
         own = equations.s / ca.DM(self.scales[len(self.scales) - equations.s.numel() :])
         plain = column(places, speeds, own if own_states else [])
         theirs, *their_balls = ca.substitute([plain, *balls], [equations.x], [other])
-        return column(*map(turn_between, balls, their_balls), plain - theirs)
+        return column(*map(turn_between, balls, their_balls, strict=True), plain - theirs)
 
     def value(self, expression: ca.SX, x: Array, t: float) -> Array:
         """Of an expression at a state."""

@@ -17,18 +17,7 @@ from topology import Array, Numeric, column, split
 from .export import Export
 from .guessing import Guess
 from .intervals import METHODS
-
-SOLVERS = ("ipopt", "fatrop")
-_EXPANDED = 120_000  # operations in all stages, up to which one flat expression is quick to differentiate
-
-
-class Bound(NamedTuple):
-    """low ≤ expression ≤ high, for each row; and what to call that in a message."""
-
-    label: str
-    expression: ca.SX
-    low: Array | float = 0.0
-    high: Array | float = 0.0
+from .programs import MOTION, Bound, Iterate, Program, Stages
 
 
 class Range(NamedTuple):
@@ -59,17 +48,12 @@ class Task(NamedTuple):
 class Outcome(NamedTuple):
     """A solver's last iterate. `u` has a row for each interval, and the other series one for each node."""
 
-    success: bool
-    status: str
-    iterations: int
-    cost: float
+    iterate: Iterate
     t: Array
     x: Array
     u: Array
     p: Array
     work: Array
-    unknowns: Array
-    violations: Array  # of each constraint
 
 
 class Transcription:
@@ -86,7 +70,7 @@ class Transcription:
         options: Mapping[str, Any],
     ) -> None:
         self.export, self.task, self.count, self._solver, self._options = export, task, intervals, solver, options
-        self._built = False
+        self.program: Program | None = None
         x, _, u, p, t = export.symbols
         names = export.names.p
         self._ranges = {f"the range of {names[k]!r}": own for k, own in task.design.items()}
@@ -117,7 +101,7 @@ class Transcription:
         def integral(expression: ca.SX) -> ca.SX:
             return h * ca.dot(ca.DM(interval.weights), column(*inside(expression)))
 
-        within, first = [Bound("the equations of motion", interval.defects)], []
+        within, first = [Bound(MOTION, interval.defects)], []
         for bound in task.limits:
             steered, now = ca.depends_on(bound.expression, u), at(bound.expression, state, t0 + number * h)
             timed = ca.depends_on(bound.expression, column(x, t))
@@ -128,80 +112,18 @@ class Transcription:
         if task.first is None:
             first.append(Bound("the start", own - x0 / scales))
         first += [bound._replace(expression=at(bound.expression, state, t0)) for bound in task.first or ()]
-        first += [Bound("the cycle", origin - own)] * self._cyclic
+        first += [Bound("the cycle", origin - own)] if self._cyclic else []
         for k, (label, (low, _, high)) in enumerate(self._ranges.items()):
             first.append(Bound(label, constants[k], low / self._sizes[k], high / self._sizes[k]))
         last = [bound._replace(expression=at(bound.expression, state, t0 + duration)) for bound in task.last]
-        self._bounds = first, within, last
 
         stage, ends = [self._node, self._controls, number, self._known], [self._node, self._known]
-        following = column(interval.end / scales, constants, origin)
-        self._stage = ca.Function("stage", stage, [following, _stacked(within), integral(task.running)], {"cse": True})
-        self._first = ca.Function("first", ends, [_stacked(first)])
-        self._last = ca.Function("last", ends, [_stacked(last), at(task.final, state, t0 + duration)])
+        following, final = column(interval.end / scales, constants, origin), at(task.final, state, t0 + duration)
+        self._stages = Stages(*stage, following, integral(task.running), final, first, within, last)
         power = export.explicit(ca.substitute(export.equations.power, export.equations.lam, export.form.lam))[0]
         self._work = Numeric.of(stage, [integral(power)])
         self._inside = Numeric.of(stage, [column(*interval.states)])
         self._constants = Numeric.of(ends, [self._p, duration])
-
-    def build(self, unknowns: Array, known: Array) -> None:
-        """Declares the program to `opti`. The cost is scaled by how it varies about these values."""
-        self.opti = opti = ca.Opti()
-        solver, options, self._built = self._solver, self._options, True
-        count, size = self.count, self._node.numel()
-        stages, end = opti.variable(size + self._controls.numel(), count), opti.variable(size)
-        self._given = given = opti.parameter(len(known))
-        nodes, controls = ca.vertsplit(stages, [0, size, stages.size1()])
-        following, within, costs = self._stage.map(count).call([nodes, controls, ca.DM(range(count)).T, given])
-        last, final = self._last.call([end, given])
-        self._rows: list[tuple[str, int, float, float]] = []
-        gaps = zip(
-            ca.horzsplit(ca.horzcat(nodes[:, 1:], end)), ca.horzsplit(following), ca.horzsplit(within), strict=True
-        )
-        for k, (node, reached, own) in enumerate(gaps):
-            opti.subject_to(node - reached == 0)
-            self._rows += [("the equations of motion", k, 0, 0)] * size
-            self._require(self._bounds[1], own, k)
-            if k == 0:
-                self._require(self._bounds[0], self._first.call([nodes[:, 0], given])[0], 0)
-        self._require(self._bounds[2], last, count)
-        self._low, self._high = np.array([row[2:] for row in self._rows]).T
-        cost, self._unknowns = ca.sum2(costs) + final, ca.vertcat(ca.vec(stages), end)
-        self._evaluate = Numeric(
-            ca.Function("program", [self._unknowns, given], [ca.densify(cost), ca.densify(opti.g)])
-        )
-        scatter = np.random.default_rng(0).choice([-0.3, 0.3], (4, len(unknowns)))
-        changes = [
-            abs(self._evaluate(unknowns + one, known)[0][0] - self._evaluate(unknowns, known)[0][0]) for one in scatter
-        ]
-        opti.minimize(cost / (max((one for one in changes if np.isfinite(one)), default=0.0) or 1.0))
-        common = {
-            "print_time": False,
-            "show_eval_warnings": False,
-            "expand": count * self._stage.n_instructions() < _EXPANDED,
-        }
-        own = {"print_level": 0, "tol": 1e-8, "max_iter": 500, "mu_init": 1e-3}
-        if solver == "fatrop":
-            first, rows, final = (sum(bound.expression.numel() for bound in bounds) for bounds in self._bounds)
-            common |= {"structure_detection": "manual", "N": count, "nx": [size] * (count + 1)}
-            common |= {"nu": [controls.size1()] * count + [0], "ng": [first + rows, *[rows] * (count - 1), final]}
-        else:
-            own |= {"sb": "yes"}
-        opti.solver(solver, common, own | dict(options))
-
-    def _require(self, bounds: Sequence[Bound], values: ca.MX, node: int) -> None:
-        rows = [
-            (label, node, low, high)
-            for label, expression, *limits in bounds
-            for low, high in zip(*(np.broadcast_to(one, expression.numel()).tolist() for one in limits), strict=True)
-        ]
-        equal, unequal = ([k for k, row in enumerate(rows) if (row[2] == row[3]) == flag] for flag in (True, False))
-        if equal:
-            self.opti.subject_to(values[equal] == ca.DM([rows[k][2] for k in equal]))
-        if unequal:
-            low, high = (ca.DM([rows[k][side] for k in unequal]) for side in (2, 3))
-            self.opti.subject_to(self.opti.bounded(low, values[unequal], high))
-        self._rows += [rows[k] for k in equal + unequal]
 
     @property
     def shares(self) -> Array:
@@ -233,7 +155,7 @@ class Transcription:
     def unpacked(self, outcome: Outcome, known: Array) -> Guess:
         """A solution as a guess for another transcription."""
         size, inner = self._node.numel(), self.interval.shares
-        stages = outcome.unknowns[:-size].reshape(self.count, -1)
+        stages = outcome.iterate.unknowns[:-size].reshape(self.count, -1)
         x = self._inside.over(
             self.count, stages[:, :size], stages[:, size:], np.arange(self.count + 0.0)[:, None], known
         )[0]
@@ -247,53 +169,36 @@ class Transcription:
         """From an earlier solution, moved on to the new start."""
         size, nx, t = self._node.numel(), earlier.x.shape[1], earlier.t
         passed = round((known[-nx - 1] - t[0]) / (t[1] - t[0]))
-        stages = earlier.unknowns[:-size].reshape(self.count, -1)
+        stages = earlier.iterate.unknowns[:-size].reshape(self.count, -1)
         stages = stages[np.clip(np.arange(self.count) + passed, 0, self.count - 1)]
-        return self._solve(np.append(stages, earlier.unknowns[-size:]), known)
+        return self._solve(np.append(stages, earlier.iterate.unknowns[-size:]), known)
 
     def solve(self, guess: Guess, known: Array) -> Outcome:
         """From a guess."""
         unknowns = self.packed(guess, known[-guess.x.shape[1] - 1])
-        if not self._built:
-            self.build(unknowns, known)
+        if self.program is None:
+            self.program = Program(self._stages, self.count, self._solver, self._options, unknowns, known)
         return self._solve(unknowns, known)
 
-    def _solve(self, unknowns: Array, known: Array) -> Outcome:
-        opti, size, scales = self.opti, self._node.numel(), self.export.scales
-        opti.set_value(self._given, known)
-        opti.set_initial(self._unknowns, unknowns)
-        try:
-            opti.solve()
-        except RuntimeError as error:
-            if "return_status" not in str(error):
-                raise
-        stats, unknowns = opti.stats(), np.ravel(opti.debug.value(self._unknowns))
-        if stats["return_status"] == "NonIpopt_Exception_Thrown":
-            raise KeyboardInterrupt
-        (cost,), g = self._evaluate(unknowns, known)
-        stages = unknowns[:-size].reshape(self.count, -1)
-        nodes, numbers = np.vstack([stages[:, :size], unknowns[-size:]]), np.arange(self.count + 1.0)
+    def _solve(self, guess: Array, known: Array) -> Outcome:
+        assert self.program is not None
+        iterate, size, scales = self.program.solve(guess, known), self._node.numel(), self.export.scales
+        stages = iterate.unknowns[:-size].reshape(self.count, -1)
+        nodes, numbers = np.vstack([stages[:, :size], iterate.unknowns[-size:]]), np.arange(self.count + 1.0)
         p, duration = self._constants(nodes[0], known)
         (work,) = self._work.over(self.count, nodes[:-1], stages[:, size:], numbers[:-1, None], known)
-        return Outcome(
-            bool(stats["success"]),
-            str(stats["return_status"]),
-            int(stats["iter_count"]),
-            float(cost),
-            known[-len(scales.x) - 1] + duration * numbers / self.count,
-            nodes[:, : len(scales.x)] * scales.x,
-            stages[:, size : size + len(scales.u)] * scales.u,
-            p,
-            np.append(0, work.cumsum()),
-            unknowns,
-            np.nan_to_num(np.maximum(self._low - g, g - self._high), nan=np.inf),
-        )
+        t = known[-len(scales.x) - 1] + duration * numbers / self.count
+        x, u = nodes[:, : len(scales.x)] * scales.x, stages[:, size : size + len(scales.u)] * scales.u
+        return Outcome(iterate, t, x, u, p, np.append(0, work.cumsum()))
 
     def diagnosis(self, outcome: Outcome) -> str:
         """Which conditions a failed solve violates, and which limits stand in its way."""
+        assert self.program is not None
         worst: dict[str, tuple[float, int]] = {}
         pressed: dict[str, None] = {}
-        for (label, node, low, high), violation in zip(self._rows, outcome.violations.tolist(), strict=True):
+        for (label, node, low, high), violation in zip(
+            self.program.rows, outcome.iterate.violations.tolist(), strict=True
+        ):
             if violation > 1e-6:
                 worst[label] = max(worst.get(label, (0.0, 0)), (violation, node))
             if low < high and violation > -1e-3:
@@ -309,10 +214,6 @@ class Transcription:
             + (f"In its way: {'; '.join(pressed)}. " if pressed else "")
             + "Loosen a limit, allow more time or more intervals, or give a better guess."
         )
-
-
-def _stacked(bounds: Sequence[Bound]) -> ca.SX:
-    return column(*(bound.expression for bound in bounds))
 
 
 def _size(*limits: float) -> float:

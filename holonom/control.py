@@ -107,7 +107,9 @@ class OptimalControl:
     @property
     def opti(self) -> ca.Opti:
         """The nonlinear program of the last solve, with dimensionless unknowns and constraints."""
-        return self._program.opti
+        if self._program.program is None:
+            raise ModelError("The program is declared by the first `solve`. Call that first.")
+        return self._program.program.opti
 
     def solve(
         self,
@@ -134,7 +136,7 @@ class OptimalControl:
         known = np.concatenate([p, settings, [t], x])
         if isinstance(guess, Plan) and guess.solution is not None and guess.solution[0] is self._program:
             outcome = self._program.resume(guess.solution[1], known)
-            if outcome.success and not posed.missed(outcome, settings):
+            if outcome.iterate.success and not posed.missed(outcome, settings):
                 return self._plan(outcome)
         if guess is None:
             first = posed.guess(x, t + np.linspace(0, posed.statement.duration.guess, _GUESSED), named)
@@ -144,17 +146,19 @@ class OptimalControl:
 
     def _settled(self, outcome: Outcome, known: Array, settings: Array) -> Plan:
         """Solves again until the ends are met in full and the motion is accurate."""
-        iterations, reposed = outcome.iterations, False
+        iterations, reposed = outcome.iterate.iterations, False
         while True:
             before = self._program
-            if not outcome.success:
-                raise self._failure(f"The solver stopped ({outcome.status}). {before.diagnosis(outcome)}", outcome)
+            if not outcome.iterate.success:
+                raise self._failure(
+                    f"The solver stopped ({outcome.iterate.status}). {before.diagnosis(outcome)}", outcome
+                )
             if missed := self._posed.missed(outcome, settings):
                 if reposed:
                     raise self._failure(f"The motion misses {missed}. Give a guess that meets it.", outcome)
                 self._posed, reposed = Posed(self.dae, self._posed.statement, (outcome.x[0], outcome.x[-1])), True
             elif not self._checker or (error := self._checker.error(outcome)) <= self._tolerance:
-                return self._plan(outcome._replace(iterations=iterations))
+                return self._plan(outcome._replace(iterate=outcome.iterate._replace(iterations=iterations)))
             elif len(self._levels) == 1:
                 raise self._failure(
                     f"The motion has an error of {error:.2g} of its scale, above the tolerance. "
@@ -165,7 +169,7 @@ class OptimalControl:
                 del self._levels[0]
             self._program = self._transcribed()
             outcome = self._program.solve(before.unpacked(outcome, known), known)
-            iterations += outcome.iterations
+            iterations += outcome.iterate.iterations
 
     def _values(self, changes: Given | None) -> Mapping[str, Array]:
         values = self._posed.statement.values
@@ -195,7 +199,11 @@ class OptimalControl:
     def _plan(self, outcome: Outcome) -> Plan:
         u = np.vstack([outcome.u, outcome.u[-1:]])
         plan = Plan(self.dae.engine, self.dae.record(outcome.t, outcome.x, u, outcome.p, outcome.work))
-        plan.cost, plan.iterations, plan.solution = outcome.cost, outcome.iterations, (self._program, outcome)
+        plan.cost, plan.iterations, plan.solution = (
+            outcome.iterate.cost,
+            outcome.iterate.iterations,
+            (self._program, outcome),
+        )
         return plan
 
     def _failure(self, reason: str, outcome: Outcome) -> SimulationError:
