@@ -9,6 +9,7 @@ import numpy as np
 
 from topology import Array, ModelError, Motion, Numeric, blame, column, fields, listing, look_up, title
 
+from .aims import Aims
 from .linear import RANK_TOLERANCE, Nearest, Sparse
 from .manifold import Closure, Local, Manifold, Mask
 
@@ -76,7 +77,7 @@ class Assembly:
         coupled = self._coupled(held)
         reached = manifold.at(self._with(reached.Q, target, held & ~coupled))
         if coupled.any():
-            reached = self._walk(manifold, reached, target, coupled)
+            reached = manifold.walk(reached, target, coupled)
         if abs(manifold.difference(target, reached.Q)[held]).max(initial=0) < 1e-3:
             final = manifold.close(manifold.at(self._with(reached.Q, target, held)), ~held)
             if final.gap < self._allowance(manifold, reached, held):
@@ -85,6 +86,27 @@ class Assembly:
         if begun.gap > 0.1 and (trial := manifold.close_anyhow(target, ~held)).gap < RANK_TOLERANCE:
             return manifold.settle(trial, target, ~held)
         raise self._unreachable(manifold, reached, target, coordinates)
+
+    def reach(self, manifold: Manifold, aims: Aims, y: Array, guess: Array) -> Local:
+        """The pose that meets the targets y, and is reached continuously from `guess`."""
+        if all(aim.kind == "coordinate" for aim in aims.aims):
+            joints, values = self.model.joints, np.split(y, np.cumsum(aims.sizes))
+            pairs = zip(aims.aims, values, strict=False)
+            if all(len(joints[aim.name].units) == size for aim, size in zip(aims.aims, aims.sizes, strict=True)):
+                return self.pose(manifold, {aim.name: value for aim, value in pairs}, guess)
+        local = manifold.pursue(self.pose(manifold, {}, guess), aims.pursuit(manifold, y))
+        shortfalls = aims.shortfalls(manifold, local, y)
+        if (worst := max(shortfalls.values())) < RANK_TOLERANCE:
+            return local
+        gaps = [
+            f"{aim} stays {gap * self.model.size:.6g} m" if aim.kind == "position" else f"{aim} stays {gap:.6g}"
+            for aim, gap in shortfalls.items()
+            if gap > 1e-3 * worst
+        ]
+        raise ModelError(
+            f"That is out of reach: {', and '.join(gaps[:12])} away at best. "
+            "Move the target closer, prescribe fewer things, or start from a pose nearer to it."
+        )
 
     def _allowance(self, manifold: Manifold, local: Local, held: Mask) -> float:
         """Several values that depend on one another need agree only as far as typed numbers can."""
@@ -96,18 +118,6 @@ class Assembly:
         coupled[self.closure.pattern[1]] = True
         coupled[self.space.chart.ball_v] = coupled[self.space.chart.ball_v].any(axis=1, keepdims=True)
         return held & coupled
-
-    def _walk(self, manifold: Manifold, start: Local, target: Array, held: Mask) -> Local:
-        def miss(local: Local) -> float:
-            return float(abs(manifold.difference(target, local.Q)[held]).max())
-
-        reached = manifold.walk(start, target, held)
-        if miss(reached) > 1e-9 and abs(manifold.difference(reached.Q, start.Q)).max() < 1e-3:
-            nudge = manifold.tangents(start)(np.random.default_rng(0).standard_normal(len(held)))  # off a dead centre
-            nudged = manifold.close(manifold.moved(start.Q, 0.02 * nudge / max(abs(nudge).max(), 1e-3)))
-            if nudged.gap < RANK_TOLERANCE:
-                return min(reached, manifold.walk(nudged, target, held), key=miss)
-        return reached
 
     def _with(self, Q: Array, target: Array, held: Mask) -> Array:
         chart, taken = self.space.chart, np.zeros(len(Q), bool)

@@ -1,6 +1,6 @@
 """The poses that satisfy the constraints, and ways to move among them without changing branch."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from .linear import RANK_TOLERANCE, Nearest, Sparse, independent_rows
 from .rows import Rows
 
 type Mask = NDArray[np.bool_]
+type Pursuit = Callable[[Local], tuple[Array, Array]]  # how far some quantities must change, and their gradients
 
 _STRIDE = 0.3  # radians, or sizes: short enough for the linearised constraints to hold roughly
 _MOST_STRIDES = 5000
@@ -127,24 +128,37 @@ class Manifold:
 
     def walk(self, local: Local, target: Array, held: Mask) -> Local:
         """Moves continuously, loops closed, until the held coordinates are at `target` or can come no closer."""
-        chosen = np.flatnonzero(held)
-        picks = np.zeros((len(held), len(chosen)))
-        picks[chosen, np.arange(len(chosen))] = 1.0
-        stride, miss = _STRIDE, self.difference(target, local.Q)[held]
-        response = self.tangents(local)(picks)
+        picks = np.zeros((len(held), np.count_nonzero(held)))
+        picks[held] = np.eye(picks.shape[1])
+        return self.pursue(local, lambda at: (self.difference(target, at.Q)[held], picks))
+
+    def pursue(self, local: Local, pursuit: Pursuit) -> Local:
+        """Moves continuously, loops closed, until the miss is zero or least."""
+        reached = self._descend(local, pursuit)
+        if abs(pursuit(reached)[0]).max(initial=0) > 1e-9 and abs(self.difference(reached.Q, local.Q)).max() < 1e-3:
+            nudged = (self._descend(nearby, pursuit) for nearby in self.neighbours(local, 0.02, 1))  # a dead centre
+            return min([reached, *nudged], key=lambda found: abs(pursuit(found)[0]).max())
+        return reached
+
+    def _descend(self, local: Local, pursuit: Pursuit) -> Local:
+        stride, (miss, slopes) = _STRIDE, pursuit(local)
+        response = self.tangents(local)(slopes)
         for _ in range(_MOST_STRIDES):
             if abs(miss).max(initial=0) < 1e-9 or stride < 1e-7:
                 break
-            change = response @ np.linalg.solve(response[chosen] + 1e-10 * np.eye(len(chosen)), miss)
+            gains = slopes.T @ response
+            damping = 1e-10 + 1e-2 * gains.diagonal().max() * min(miss @ miss, 1.0)  # slides along a limit in the way
+            change = response @ np.linalg.solve(gains + damping * np.eye(len(miss)), miss)
             if (length := float(abs(change).max())) < 1e-12:
                 break
             change *= min(1.0, stride / length)
             trial = self.close(self.moved(local.Q, change), tries=12)
-            trial_miss = self.difference(target, trial.Q)[held]
+            trial_miss, trial_slopes = pursuit(trial)
             if trial.gap < RANK_TOLERANCE and np.linalg.norm(trial_miss) < np.linalg.norm(miss):
-                projected = self.tangents(trial)(np.column_stack([picks, change]))
+                projected = self.tangents(trial)(np.column_stack([trial_slopes, change]))
                 if np.linalg.norm(projected[:, -1]) > 0.98 * np.linalg.norm(change):  # else it may be another branch
-                    local, miss, response, stride = trial, trial_miss, projected[:, :-1], min(1.5 * stride, _STRIDE)
+                    local, miss, slopes, response = trial, trial_miss, trial_slopes, projected[:, :-1]
+                    stride = min(1.5 * stride, _STRIDE)
                     continue
             stride = 0.45 * min(stride, length)
         return local

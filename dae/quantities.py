@@ -180,3 +180,11 @@ class Quantities:
     def velocity_violations(self) -> ca.SX:
         """ġ for every row."""
         return self.equations.rows.g_dot
+
+    def acceleration_violations(self) -> ca.SX:
+        """g̈ for every row."""
+        return self.equations.g_ddot
+
+    def balance(self) -> ca.SX:
+        """M v̇ + c + Gᵀλ − Q."""
+        return self.equations.balance

@@ -1,6 +1,6 @@
 """The part of a system that answers questions of mobility, statics and stability."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -17,12 +17,7 @@ from .starts import Parameters
 class Equilibrium(State):
     """A state at rest in which the loads balance."""
 
-    linearization: Callable[[], Linearization]
-
-    @cached_property
-    def stable(self) -> bool:
-        """Whether no small disturbance grows exponentially."""
-        return self.linearization().stable
+    stable: bool  # whether no small disturbance grows exponentially
 
 
 class Analysing(Simulating):
@@ -48,7 +43,7 @@ class Analysing(Simulating):
         point = equilibrium(tangent, self.engine.manifold(point.p, point.t), point)
         state = starts.at(self.engine, self.engine.start(point.t, point.Q, point.V, point.p, point.s), inputs)
         found = Equilibrium(self.engine, state.record)
-        found.begun, found.linearization = state.begun, lambda: self._linearised(tangent, point, None)
+        found.begun, found.stable = state.begun, self._linearised(tangent, point, None).stable
         return found
 
     def linearize(
