@@ -1,5 +1,6 @@
 """What restricts the motion: loop closures and constraints; their rank; assembly."""
 
+from .aims import Aim, Aims
 from .assembly import Assembly, Given
 from .couplings import Coupling, Driver, Gear, Rack
 from .custom import Holonomic, Nonholonomic
@@ -13,6 +14,8 @@ from .spins import Spin, Spins
 
 __all__ = [
     "RANK_TOLERANCE",
+    "Aim",
+    "Aims",
     "Assembly",
     "Block",
     "Closure",
