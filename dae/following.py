@@ -1,0 +1,177 @@
+"""The motion that follows prescribed joints, points and bodies, on one branch, through singular poses.
+
+Knots are placed along the motion at a spacing that its own curvature sets, each from the quintic through the last two.
+The quintics between them then give every sample a guess so close that one pass of the corrector is enough, and that
+carries the motion straight through a dead centre.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from constraints import RANK_TOLERANCE, Assembly, Local, Manifold
+from topology import Array, ModelError, Numeric
+
+from .corrector import Corrected, Corrector
+from .paths import Jets, between
+
+_ERROR = 2e-7  # radians, or sizes: of a knot's guess. Between knots the guesses are 500 times closer.
+_ASTRAY = 1e-4  # a sample this far from its guess shows that the knots have stepped over something
+_FIRM = 1e-2  # a least singular value above this is certainly not at a singular pose
+
+
+class Knot(NamedTuple):
+    """The motion at one time."""
+
+    t: float
+    at: Corrected
+
+
+class Stage(NamedTuple):
+    """What takes a pose to its targets, and between joint space and the corrector's tree."""
+
+    assembly: Assembly
+    to_tree: Numeric
+    from_tree: Numeric
+
+
+class Following:
+    """One prescribed motion, which begins on the branch of the joints' coordinates Q and rates V."""
+
+    def __init__(self, corrector: Corrector, stage: Stage, targets: Jets, times: Array, p: Array) -> None:
+        self.corrector, self.stage, self.targets, self.times, self.p = corrector, stage, targets, times, p
+        self._span = float(times[-1] - times[0])
+        self._pace = 1 / self._span if self._span else 1e-100
+        self._units = corrector.equations.kinematics.chart.scales(corrector.equations.model.size)[0]
+        self._rank, self._open = 0, False
+
+    def samples(self, Q: Array, V: Array) -> Corrected:
+        """At all times."""
+        times, first, stops = self.times, self._first(Q, V), np.zeros(0)
+        targets = self.targets(times)
+        if len(times) == 1 and first.at.fits[0]:
+            return first.at
+        for _ in range(8):
+            if direct := self.corrector.linear and not self._open:
+                knots = [first]
+            else:
+                knots = self._march(first, times[0], stops)[:0:-1] + self._march(first, times[-1], stops)
+            nodes = np.array([knot.t for knot in knots])
+            jets, near = np.concatenate([k.at.jets for k in knots]), np.concatenate([k.at.near for k in knots])
+            guesses, before = between(nodes, jets, times), np.searchsorted(nodes[1:], times)
+            found = self.corrector(times, guesses, near[before], targets, self.p, self._pace)
+            strays = abs((found.jets[:, 0] - guesses[:, 0]) / self._units).max(axis=1, initial=0) * (not direct)
+            if not len(wrong := np.flatnonzero(~found.fits | (strays > _ASTRAY))):
+                return found
+            stops = np.union1d(stops, times[wrong[np.unique(before[wrong], return_index=True)[1]]])
+        raise self._stalled(knots[before[wrong[0]]], times[wrong[0]])
+
+    def _first(self, Q: Array, V: Array) -> Knot:
+        """A knot at the first time or, if the pose is singular there, a little later."""
+        t = float(self.times[0])
+        local = self._reached(t, Q)
+        firmness, usual = self._survey(t, local)
+        if firmness < 0.02 * usual and self._span:
+            manifold = self._manifold(t)
+            if V.any():  # the rates choose the branch
+                rates = V / manifold.units
+                Q = manifold.close(manifold.moved(Q, 0.05 * rates / abs(rates).max())).Q
+            else:
+                Q = manifold.ordinary(manifold.at(Q))[0].Q
+            for later in t + self._span * np.geomspace(1e-4, 0.7, 12):
+                if self._firmness(later, trial := self._reached(later, Q)) > 0.3 * usual:
+                    t, local = later, trial
+                    break
+        q, _, near = self.stage.to_tree(local.Q, V, self.p)
+        return self._knot(t, np.stack([q, 0 * q, 0 * q])[None], near[None])
+
+    def _survey(self, t: float, local: Local) -> tuple[float, float]:
+        """Finds the rank at ordinary poses. Returns the last singular value of that rank, here and at those poses."""
+        count = len(self.corrector.equations.v_units)
+        spectra = [self._spectrum(t, local)]
+        if count and spectra[0][count - 1] < _FIRM:
+            spectra += [self._spectrum(t, nearby) for nearby in self._manifold(t).neighbours(local, 0.1, 2)]
+        usual = np.max(spectra, axis=0)
+        self._rank = int(np.count_nonzero(usual > 10 * RANK_TOLERANCE))
+        self._open = self._rank < count
+        return (spectra[0][self._rank - 1], usual[self._rank - 1]) if self._rank else (1.0, 1.0)
+
+    def _spectrum(self, t: float, local: Local) -> Array:
+        count = len(self.corrector.equations.v_units)
+        q, _, near = self.stage.to_tree(local.Q, np.zeros(local.G.shape[1]), self.p)
+        sizes = np.linalg.svd(self.corrector.jacobian(t, q, near, self._target(t), self.p), compute_uv=False)
+        return np.pad(sizes, (0, count - len(sizes)))
+
+    def _firmness(self, t: float, local: Local) -> float:
+        return float(self._spectrum(t, local)[self._rank - 1])
+
+    def _manifold(self, t: float) -> Manifold:
+        return Manifold(self.stage.assembly.closure, self.p, t)
+
+    def _target(self, t: float) -> Array:
+        return self.targets(np.array([t]))[0, 0]  # type: ignore[no-any-return]
+
+    def _reached(self, t: float, Q: Array) -> Local:
+        try:
+            return self.stage.assembly.reach(self._manifold(t), self.corrector.aims, self._target(t), Q)
+        except ModelError as error:
+            raise ModelError(f"The motion cannot be followed to t = {t:.6g} s. {error}") from None
+
+    def _knot(self, t: float, guess: Array, near: Array, last: Knot | None = None) -> Knot:
+        """Where the equations leave the pose open, as rolling does, it is the integral of the rates from `last`."""
+        corrector, times = self.corrector, np.array([t])
+        targets = self.targets(times)
+
+        def corrected(guess: Array) -> Corrected:
+            found = corrector(times, guess, near, targets, self.p, self._pace)
+            if self._open and found.fits[0]:
+                return corrector.lightened(times, found, targets, self.p, self._rank, self._pace)
+            return found
+
+        found = corrected(guess)
+        if last and found.fits[0] and (self._open or corrector.nonholonomic):
+            (q, rate, bend), jets, h = last.at.jets[0], found.jets.copy(), t - last.t
+            jets[0, 0] = q + h / 2 * (rate + jets[0, 1]) + h * h / 12 * (bend - jets[0, 2])
+            found = corrected(jets)
+        return Knot(t, found)
+
+    def _march(self, first: Knot, end: float, stops: Array) -> list[Knot]:
+        """Knots from the first to the time `end`, among them one at each of the `stops` on the way."""
+        knots, sign = [first], 1.0 if end >= first.t else -1.0
+        goals = sorted({end, *(stop for stop in stops if sign * (stop - first.t) > 0)}, key=lambda t: -sign * t)
+        step = 5e-3 / float(first.at.pace[0])
+        if not first.at.fits[0]:
+            raise self._stalled(first, end)
+        while knots[-1].t != end:
+            last, recent = knots[-1], knots[-2:][:: int(sign)]
+            if (left := abs(goals[-1] - last.t)) == 0:
+                goals.pop()
+                continue
+            step = min(step, self._span / 16, left if left <= step else left / 2)
+            t = goals[-1] if step == left else last.t + sign * step
+            nodes, jets = np.array([k.t for k in recent]), np.concatenate([k.at.jets for k in recent])
+            knot = self._knot(t, guess := between(nodes, jets, np.array([t])), last.at.near, last)
+            error = float(abs((knot.at.jets[0, 0] - guess[0, 0]) / self._units).max(initial=0)) / _ERROR
+            if knot.at.fits[0] and error < 3:
+                knots.append(knot)
+                step = min(step * min(2.0, max(error, 1e-9) ** (-1 / 8)), 0.3 / float(knot.at.pace[0]))
+            else:
+                step *= 0.37
+            if step < 1e-12 * self._span + 4 * np.spacing(t):
+                raise self._stalled(last, end)
+        return knots
+
+    def _stalled(self, last: Knot, toward: float) -> ModelError:
+        """Why the motion goes no further than a knot."""
+        at, aims = last.at, self.corrector.aims.aims
+        x = np.concatenate([at.jets[0, 0], 0 * at.v[0], np.zeros(self.corrector.equations.s.numel())])
+        ahead = self.times[np.sign(toward - last.t) * (self.times - last.t) > 0]
+        if at.fits[0]:
+            Q = self.stage.from_tree(x, at.near[0], self.p)[0]
+            for t in ahead[np.argsort(abs(ahead - last.t))[:2]]:
+                self._reached(t, Q)
+        return ModelError(
+            f"The motion cannot be followed past t = {last.t:.6g} s: no finite rates fit "
+            f"{', '.join(map(str, aims[:12])) or 'the drivers'} there. Prescribe a path without jumps, for no more "
+            "freedoms than the mechanism has, that comes to rest wherever it touches a dead centre."
+        )
