@@ -1,5 +1,6 @@
 """Forces and Lagrange's equations; their formulations; integration; native code."""
 
+from .actuation import Actuation, Efforts, Moving
 from .air import Drag, Lift
 from .body_forces import BodyForce, BodyTorque
 from .boundary import Boundary, Condition, combined, turn_between
@@ -25,7 +26,7 @@ from .named import Named
 from .native import Library
 from .programs import SOLVERS, Bound
 from .quantities import Quantities
-from .redundancy import LeastNorm, Redundancy
+from .redundancy import Redundancy
 from .rental import Rental, expecting
 from .runs import Outputs, Progress
 from .schemes import Settings
@@ -46,6 +47,7 @@ __all__ = [
     "METHODS",
     "SOLVERS",
     "SYMBOLS",
+    "Actuation",
     "Armature",
     "BodyForce",
     "BodyTorque",
@@ -57,6 +59,7 @@ __all__ = [
     "Drag",
     "Dynamics",
     "Effort",
+    "Efforts",
     "Equations",
     "Evolution",
     "Export",
@@ -68,11 +71,11 @@ __all__ = [
     "JointFriction",
     "JointSpring",
     "JointStop",
-    "LeastNorm",
     "Library",
     "Lift",
     "Linearization",
     "Motor",
+    "Moving",
     "Named",
     "Names",
     "NonlinearDamper",
