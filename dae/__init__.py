@@ -6,6 +6,7 @@ from .body_forces import BodyForce, BodyTorque
 from .boundary import Boundary, Condition, combined, turn_between
 from .choosing import tour
 from .contact import SphereContact
+from .corrector import Corrector
 from .dynamics import Dynamics
 from .entries import Names, Scales
 from .equations import Equations, equations_of_motion
@@ -56,6 +57,7 @@ __all__ = [
     "Bushing",
     "Checker",
     "Condition",
+    "Corrector",
     "Drag",
     "Dynamics",
     "Effort",
