@@ -13,6 +13,7 @@ from .equations import Equations, equations_of_motion
 from .errors import SimulationError
 from .export import EXPORTABLE, Export
 from .flows import Checker
+from .following import Following, Stage
 from .force_fields import ForceField, Gravitation, Potential
 from .forces import Effort, Evolution, Force, JointSpring, Motor, Spring
 from .formulations import INTEGRABLE
@@ -65,6 +66,7 @@ __all__ = [
     "Equations",
     "Evolution",
     "Export",
+    "Following",
     "Force",
     "ForceField",
     "Gravitation",
@@ -100,6 +102,7 @@ __all__ = [
     "Simulator",
     "SphereContact",
     "Spring",
+    "Stage",
     "Start",
     "Stepping",
     "Tangent",
