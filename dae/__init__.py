@@ -26,6 +26,7 @@ from .linearisation import Linearization, linearise
 from .loading import kinetic_energy
 from .named import Named
 from .native import Library
+from .paths import Profile, paths
 from .programs import SOLVERS, Bound
 from .quantities import Quantities
 from .redundancy import Redundancy
@@ -88,6 +89,7 @@ __all__ = [
     "Outcome",
     "Outputs",
     "Potential",
+    "Profile",
     "Progress",
     "Quantities",
     "Range",
@@ -120,6 +122,7 @@ __all__ = [
     "lagrangian",
     "linearise",
     "open_terms",
+    "paths",
     "require_increasing",
     "tour",
     "turn_between",
