@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import Any, Self, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dae import LeastNorm, Record
+from dae import Record
 from topology import Array, Mechanism, Motion
 
 from .engine import Engine, Result
@@ -236,8 +235,7 @@ class Results:
     def _evaluated(self, result: Result, *, loads: bool = False) -> Array:
         arguments = self._arguments
         if result.dynamic:
-            least = self._least_norm if loads else None
-            arguments = [*arguments, self.solved[0], self.solved[1] if least is None else least.lam]
+            arguments = [*arguments, self.solved[0], self._least_norm if loads else self.solved[1]]
         return result.evaluate.over(len(self.record.t), *arguments)[0].reshape(len(self.record.t), *result.shape)
 
     @cached_property
@@ -264,25 +262,28 @@ class Results:
         return v_dot, lam
 
     @cached_property
-    def _least_norm(self) -> LeastNorm | None:
-        rank = self.engine.rank(self.record)
-        if rank == len(self.engine.equations.rows):
-            return None
-        return self.engine.redundancy.least_norm([*self._arguments, *self.solved], rank)
+    def _rank(self) -> int:
+        return self.engine.rank(self.record)
+
+    @cached_property
+    def _least_norm(self) -> Array:
+        if self._rank == len(self.engine.equations.rows):
+            return self.solved[1]
+        return self.engine.redundancy.least_norm([*self._arguments, *self.solved], self._rank)
+
+    @cached_property
+    def _stress(self) -> Array:
+        return self.engine.redundancy.any_stress([*self._arguments, *self.solved], self._rank)
 
     def _undetermined(self, name: str) -> tuple[str, ...]:
-        if (least := self._least_norm) is None:
-            return ()
-        evaluate, count = self.engine.result("reaction", name).evaluate, len(self.record.t)
-        if not self.engine.result("reaction", name).dynamic:
+        result = self.engine.result("reaction", name)
+        if self._rank == len(self.engine.equations.rows) or not result.dynamic:
             return ()
         base = self.table("reaction", name, loads=True)
         size = max(float(abs(base).max()), 1.0)
-        changed: NDArray[np.bool_] = np.zeros(6, bool)
-        for weights in np.random.default_rng(0).standard_normal((3, least.stresses.shape[2])):
-            lam = least.lam + size * least.stresses @ weights
-            change = abs(evaluate.over(count, *self._arguments, self.solved[0], lam)[0] - base).max(axis=0)
-            changed |= change > 1e-6 * size * np.repeat([1.0, self.engine.model.size], 3)
+        lam = self._least_norm + size * self._stress
+        change = abs(result.evaluate.over(len(base), *self._arguments, self.solved[0], lam)[0] - base).max(axis=0)
+        changed = change > 1e-6 * size * np.repeat([1.0, self.engine.model.size], 3)
         return tuple(component for component, loose in zip(_COMPONENTS, changed, strict=True) if loose)
 
 
