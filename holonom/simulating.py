@@ -12,6 +12,7 @@ from . import options, starts
 from .engine import Engine
 from .pickling import Rebuilt
 from .results import State, Trajectory
+from .slings import Slings
 from .starts import Parameters
 from .stepper import Stepper
 
@@ -99,6 +100,10 @@ class Simulating(Rebuilt):
         """
         settings = options.settings(tolerance, integrator, formulation, pole, damping)
         outputs = options.outputs(times, start.t if isinstance(start, State) else 0.0, len(self._default.begun.x))
+        if formulation == "minimal" and self._slings:
+            begun = self._begin(start, parameters, outputs.start)
+            if (run := self._slings.run(begun, outputs, inputs, settings, progress)) is not None:
+                return run
         engine, begun = self._prepared(formulation, start, parameters, outputs.start)
         signals = self._idle if inputs is None else Signals(engine.kinematics, inputs, outputs.times)
         try:
@@ -137,6 +142,10 @@ class Simulating(Rebuilt):
         if engine is not self.engine:
             begun = starts.resumed(engine, starts.at(self.engine, begun), None, t)
         return engine, begun
+
+    @cached_property
+    def _slings(self) -> Slings | None:
+        return Slings.of(self.engine)
 
     @cached_property
     def _jointed(self) -> Engine:
