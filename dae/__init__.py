@@ -12,7 +12,7 @@ from .entries import Names, Scales
 from .equations import Equations, equations_of_motion
 from .errors import SimulationError
 from .export import EXPORTABLE, Export
-from .flows import Checker
+from .flows import Checker, unsteerable
 from .following import Following, Stage
 from .force_fields import ForceField, Gravitation, Potential
 from .forces import Effort, Evolution, Force, JointSpring, Motor, Spring
@@ -126,4 +126,5 @@ __all__ = [
     "require_increasing",
     "tour",
     "turn_between",
+    "unsteerable",
 ]
