@@ -2,6 +2,7 @@
 
 from .actuation import Actuation, Efforts, Moving
 from .air import Drag, Lift
+from .assembling import Assembled, assembly
 from .body_forces import BodyForce, BodyTorque
 from .boundary import Boundary, Condition, combined, turn_between
 from .choosing import tour
@@ -52,6 +53,7 @@ __all__ = [
     "SYMBOLS",
     "Actuation",
     "Armature",
+    "Assembled",
     "BodyForce",
     "BodyTorque",
     "Bound",
@@ -113,6 +115,7 @@ __all__ = [
     "Tracker",
     "Transcription",
     "along",
+    "assembly",
     "combined",
     "equations_of_motion",
     "equilibrium",
