@@ -34,6 +34,7 @@ from .redundancy import Redundancy
 from .rental import Rental, expecting
 from .runs import Outputs, Progress
 from .schemes import Settings
+from .sensitivity import simulation, with_own_states
 from .signals import Inputs, Samples, Signals, finite, require_increasing
 from .simulation import Record, Simulator, Start
 from .springs import Bushing, NonlinearDamper, NonlinearSpring
@@ -127,7 +128,9 @@ __all__ = [
     "open_terms",
     "paths",
     "require_increasing",
+    "simulation",
     "tour",
     "turn_between",
     "unsteerable",
+    "with_own_states",
 ]
