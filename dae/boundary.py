@@ -99,9 +99,16 @@ class Boundary:
         """Of an expression at a state."""
         return Numeric.of(self._symbols, [expression])(x, self.values, t)[0]
 
-    def weights(self, conditions: Sequence[Condition], x: Array, t: float) -> list[tuple[Array, Array]]:
-        """For each condition, near the state x: the size of each row, and the matrix that makes independent rows of them."""
+    def weights(
+        self, conditions: Sequence[Condition], x: Array, t: float, fixed: Array | None = None
+    ) -> list[tuple[Array, Array]]:
+        """For each condition near the state x: the size of each row, and the matrix that makes independent rows.
+
+        `fixed` are further rows, by the scaled state, that hold anyway.
+        """
         held, found = self._at(self._invariants, x, t)[1], []
+        if fixed is not None:
+            held = np.vstack([held, np.pad(fixed, [(0, 0), (0, len(self.export.p0))])])
         for _, residual, design in conditions:
             jacobian, columns = (
                 self._at(self._linearised(residual), x, t)[1],
@@ -114,9 +121,11 @@ class Boundary:
             found.append((sizes, weights))
         return found
 
-    def independent(self, conditions: Sequence[Condition], x: Array, t: float) -> list[Condition]:
+    def independent(
+        self, conditions: Sequence[Condition], x: Array, t: float, fixed: Array | None = None
+    ) -> list[Condition]:
         """The same conditions near the state x, in dimensionless rows of which none follows from the others."""
-        pairs = zip(conditions, self.weights(conditions, x, t), strict=True)
+        pairs = zip(conditions, self.weights(conditions, x, t, fixed), strict=True)
         return [one._replace(residual=combined(weights, one.residual)) for one, (_, weights) in pairs]
 
     def tangents(self, x: Array, t: float) -> Array:

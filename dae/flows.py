@@ -44,3 +44,32 @@ class Checker:
         errors = abs(reached - x[1:]).sum(axis=0) / np.maximum(scales, np.ptp(x, axis=0))
         (drift,) = self._drift.over(len(t), x, p, t[:, None])
         return float(np.nan_to_num(np.append(errors, 10 * abs(drift)), nan=np.inf).max())
+
+
+def unsteerable(export: Export, tangents: Array, x: Array, t: float) -> Array:
+    """Rows that span what no input changes near the state x, such as a free body's momentum. They act on x over its scales.
+
+    The inputs are shaken for a while, because a car at rest can move sideways only after it has moved ahead.
+    """
+    own, _, u, p, time = export.symbols
+    scales, nothing, count = export.scales, np.zeros((0, len(x))), tangents.shape[1]
+    ode = export.explicit_ode.call([own, u, p, time])[0]
+    effect = ca.jacobian(ode / ca.DM(scales.x), u) @ ca.diag(ca.DM(scales.u * scales.t))
+    effects = Numeric.of([own, u, p, time], [effect])(x, export.u0, export.p0, t)[0].reshape(effect.shape)
+    if not effects.any() or not np.isfinite(effects).all() or 2 * np.linalg.matrix_rank(effects, rtol=1e-6) >= count:
+        return nothing
+    strength = np.linalg.norm(effects, axis=0)
+    kick = np.divide(scales.u, strength, out=scales.u.copy(), where=strength > 0)
+    problem = {"x": own, "u": u, "p": p, "t": time, "ode": ode}
+    flow = integrator(export, problem, t + np.linspace(0, 2 * scales.t, count + 1), 1e-11, stiff=False)
+    shaken = np.random.default_rng(0).standard_normal((len(kick), count))
+    along, pushes, basis = ca.MX.sym("along", count), ca.MX.sym("pushes", *shaken.shape), tangents / scales.x[:, None]
+    inputs = ca.repmat(ca.DM(export.u0), 1, count) + ca.diag(ca.DM(kick)) @ pushes
+    end = flow(x0=ca.DM(x / scales.x) + ca.DM(basis) @ along, u=inputs, p=export.p0)["xf"][:, -1]
+    slopes = ca.jacobian(end, ca.veccat(along, pushes), {"allow_reverse": False})
+    try:
+        carried, steered = np.hsplit(ca.Function("slopes", [along, pushes], [slopes])(0, shaken).full(), [count])
+    except RuntimeError:
+        return nothing
+    left, sizes, _ = np.linalg.svd(np.linalg.lstsq(carried, steered)[0])
+    return (basis @ left[:, sizes < 1e-8]).T  # type: ignore[no-any-return]

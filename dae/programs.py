@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import casadi as ca
 import numpy as np
 
-from topology import Array, Numeric, column
+from topology import Array, ModelError, Numeric, column
 
 SOLVERS = ("ipopt", "fatrop")
 MOTION = "the equations of motion"
@@ -126,6 +126,11 @@ class Program:
             low, high = (ca.DM(side[edge : edge + length]) for side in (self._low, self._high))
             opti.subject_to(own == low if equal else opti.bounded(low, own, high))
 
+        if (equations := np.count_nonzero(self._low == self._high)) > len(guess):
+            raise ModelError(
+                f"The conditions outnumber the choices by {equations - len(guess)}. "
+                "Add motors, intervals or `design` parameters, or ask less of the start and the end."
+            )
         common: dict[str, Any] = {"print_time": False, "show_eval_warnings": False, "calc_lam_p": False}
         common["cache"] = self._derivatives(weight, solver)
         own = {"print_level": 0, "tol": 1e-8, "max_iter": 500, "mu_init": 1e-3}
@@ -134,6 +139,7 @@ class Program:
             common |= {"structure_detection": "manual", "N": count, "nx": [self._size] * (count + 1)}
             common["nu"] = [stages.controls.numel()] * count + [0]
             common["ng"] = [lead + inner, *[inner] * (count - 1), len(last.rows)]
+            own["tiny_step_tol"] = 0.0  # after a step that it takes for tiny, it never mends the multipliers
         else:
             # The program is scaled already, and after its own scaling MUMPS miscounts the negative eigenvalues.
             own |= {"sb": "yes", "mumps_scaling": 0, "mumps_permuting_scaling": 0}

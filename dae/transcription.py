@@ -191,27 +191,27 @@ class Transcription:
         x, u = nodes[:, : len(scales.x)] * scales.x, stages[:, size : size + len(scales.u)] * scales.u
         return Outcome(iterate, t, x, u, p, np.append(0, work.cumsum()))
 
-    def diagnosis(self, outcome: Outcome) -> str:
-        """Which conditions a failed solve violates, and which limits stand in its way."""
+    def diagnosis(self, outcome: Outcome, missed: Mapping[str, float]) -> str:
+        """Which conditions a failed solve violates, besides those `missed` at the ends, and which limits are in its way."""
         assert self.program is not None
         worst: dict[str, tuple[float, int]] = {}
         pressed: dict[str, None] = {}
         for (label, node, low, high), violation in zip(
             self.program.rows, outcome.iterate.violations.tolist(), strict=True
         ):
-            if violation > 1e-6:
+            if violation > 1e-6 and label not in missed:
                 worst[label] = max(worst.get(label, (0.0, 0)), (violation, node))
             if low < high and violation > -1e-3:
                 pressed[label] = None
-        if not worst:
-            return "All conditions hold, but the cost has not settled. Check that it has a least value, or add limits."
-        ranked = sorted(worst.items(), key=lambda pair: pair[1], reverse=True)[:4]
-        said = [f"{label}, by {size:.2g} of its scale at t = {outcome.t[node]:.4g} s" for label, (size, node) in ranked]
-        ends = "; ".join(dict.fromkeys(bound.label for bound in self.task.last))
+        said = [f"{label} by {size:.2g} of its scale" for label, size in missed.items()]
+        for label, (size, node) in sorted(worst.items(), key=lambda pair: pair[1], reverse=True)[:4]:
+            said.append(f"{label} by {size:.2g} of its scale near t = {outcome.t[node]:.4g} s")
+        stopped = f"{self._solver} stopped with the status {outcome.iterate.status}"
+        if not said:
+            return f"All conditions hold, but {stopped}. Check that the cost has a least value, or add limits."
         return (
-            f"It violates {'; and '.join(said)}. "
-            + (f"It was to meet {ends}. " if ends else "")
-            + (f"In its way: {'; '.join(pressed)}. " if pressed else "")
+            f"When {stopped}, the motion violated {', and '.join(said)}. "
+            + (f"In its way: {', '.join(pressed)}. " if pressed else "")
             + "Loosen a limit, allow more time or more intervals, or give a better guess."
         )
 

@@ -142,21 +142,20 @@ class OptimalControl:
             first = posed.guess(x, t + np.linspace(0, posed.statement.duration.guess, _GUESSED), named)
         else:
             first = self._followed(guess)
-        return self._settled(self._program.solve(first, known), known, settings)
+        return self._settled(first, known, settings)
 
-    def _settled(self, outcome: Outcome, known: Array, settings: Array) -> Plan:
+    def _settled(self, guess: Guess, known: Array, settings: Array) -> Plan:
         """Solves again until the ends are met in full and the motion is accurate."""
-        iterations, reposed = outcome.iterate.iterations, False
+        iterations, tries = 0, 0
         while True:
-            before = self._program
-            if not outcome.iterate.success:
-                raise self._failure(
-                    f"The solver stopped ({outcome.iterate.status}). {before.diagnosis(outcome)}", outcome
-                )
-            if missed := self._posed.missed(outcome, settings):
-                if reposed:
-                    raise self._failure(f"The motion misses {missed}. Give a guess that meets it.", outcome)
-                self._posed, reposed = Posed(self.dae, self._posed.statement, (outcome.x[0], outcome.x[-1])), True
+            posed, program = self._posed, self._program
+            outcome = program.solve(guess, known)
+            iterations += outcome.iterate.iterations
+            missed = posed.missed(outcome, settings)
+            if not outcome.iterate.success or (missed and tries == 2):
+                raise self._failure(program.diagnosis(outcome, missed), outcome)
+            if missed:
+                self._posed, tries = posed.again(outcome), tries + 1
             elif not self._checker or (error := self._checker.error(outcome)) <= self._tolerance:
                 return self._plan(outcome._replace(iterate=outcome.iterate._replace(iterations=iterations)))
             elif len(self._levels) == 1:
@@ -167,9 +166,8 @@ class OptimalControl:
                 )
             else:
                 del self._levels[0]
+            guess = guess if missed and posed.pruned else program.unpacked(outcome, known)
             self._program = self._transcribed()
-            outcome = self._program.solve(before.unpacked(outcome, known), known)
-            iterations += outcome.iterate.iterations
 
     def _values(self, changes: Given | None) -> Mapping[str, Array]:
         values = self._posed.statement.values

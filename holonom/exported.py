@@ -148,7 +148,7 @@ class Dae(Expressions):
         """
         export, goals, origin = self.export, self._goals, ca.SX.sym("origin", len(self.export.whole0))
         (cycle,), path = goals.cycle(origin, turns, export.whole0, self.t0)
-        rows = goals.closing(cycle, origin, export.whole0, path[-1], self.t0).residual
+        rows = goals.closing(cycle, origin, (export.whole0, path[-1]), self.t0).residual
         ends = (self.at(x, p=p)._put(export.equations.x) for x in (last, first))
         closed = ca.Function("cycle", [export.equations.x, origin, self.p], [rows])(*ends, self.at(first, p=p).p)
         return ca.vertcat(self.consistent(first, p=p), closed)
@@ -172,6 +172,10 @@ class Dae(Expressions):
         for k in range(len(t) if near.size else 0):  # whole turns of cut joints count from one time to the next
             near[k:] = self.engine.to_tree(*self.engine.from_tree(x[k], near[k], p), p)[2]
         return Record(t, x, near, np.zeros(len(t)) if work is None else work, u, p, self.start.record.gains)
+
+    def expressed(self, expression: ca.SX) -> ca.SX:
+        """An expression of the engine's symbols, in the export's."""
+        return self._translator(expression, turns=True)
 
     def instant(self, values: Mapping[str, ca.SX]) -> Expressions:
         """The results in the export's own symbols, along with further named ones."""

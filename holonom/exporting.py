@@ -1,13 +1,19 @@
 """The part of a system that hands its equations to optimisers."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import Any
+
+import casadi as ca
+import numpy as np
 
 from constraints import Given
-from dae import EXPORTABLE
-from topology import ModelError
+from dae import EXPORTABLE, Assembled, Inputs
+from topology import Ball, ModelError
 
 from . import options, starts
+from .derivatives import Derivatives
 from .exported import Dae
+from .expressions import Expressions, keeping_joints
 from .results import State
 from .simulating import Simulating
 from .starts import Parameters
@@ -36,6 +42,47 @@ class Exporting(Simulating):
             raise ModelError(f"The formulation {formulation!r} has no gains. Use 'baumgarte', or leave them out.")
         pole = None if pole is None else options.number(pole, "pole", 0)
         return Dae(self.begun_at(start, parameters), formulation, keep, pole, options.number(damping, "damping", 0))
+
+    def derivatives(
+        self,
+        times: Any,
+        result: Callable[[Expressions], Any],
+        start: State | Given | None = None,
+        inputs: Inputs | None = None,
+        parameters: Parameters | None = None,
+        tolerance: float = 1e-10,
+    ) -> Derivatives:
+        """A `result` of what `simulate` gives, such as `lambda now: now.position("tip")`, with its derivatives."""
+        run = self.simulate(times, start, inputs, parameters, tolerance)
+        if len(run) < 2:
+            raise ModelError("Derivatives need a duration, or two or more times.")
+        first, pace = run[0], 1 / float(run.t[-1] - run.t[0])
+        origin = self._origin(start, first)
+        return keeping_joints(
+            lambda keep: Derivatives(Dae(first, keep=keep, least_pace=pace), run, result, inputs, origin, tolerance)
+        )
+
+    def _origin(self, start: State | Given | None, first: State) -> tuple[Assembled, list[str], list[str]]:
+        """How `simulate` assembles this start, and from the coordinates and rates of which joints."""
+        model, space, p = self.engine.model, self.engine.space, first.record.p
+        Q, V = (rows[0] for rows in first.joint_space)
+        changes = [ca.SX.zeros(len(V), 1), ca.SX.zeros(len(V), 1)]
+        if isinstance(start, State):
+            aims, held = [rows[0] for rows in start.joint_space], [list(given) for given in start.held or ({}, {})]
+            return Assembled(first.t, p, Q, V, *aims, *changes, start.begun is not None), held[0], held[1]
+        aims, held = [space.chart.drawn, 0 * V], [list(start or ()), []]
+        if start and self.engine.assembly.written("coordinate", p).keys() - start.keys():
+            aims[0] = self.assemble(parameters=first.parameters, t=first.t).joint_space[0][0]
+        for name, joint in model.joints.items():
+            for k, written in enumerate((None if start else joint.coordinate, joint.rate)):
+                if written is None or (k and not np.allclose(first.rate(name), model.value(written, p))):
+                    continue
+                held[k].append(name)
+                if not written.is_constant():
+                    if not k and any(isinstance(move, Ball) for move in model.moves[name]):
+                        raise ModelError(f"The start of {name!r} has parameters and a quaternion. Give it as `start`.")
+                    changes[k][space.rates[name]] = written - ca.DM(model.value(written, p))
+        return Assembled(first.t, p, Q, V, *aims, *changes, True), held[0], held[1]
 
     def begun_at(self, start: State | Given | None, parameters: Parameters | None) -> State:
         """The state that `simulate` would begin from."""

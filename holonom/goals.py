@@ -43,6 +43,7 @@ class Cycle:
 
 type Wanted = State | AnyState | Given
 
+THE_STATE = "the wanted state"
 _RESULTS = {"coordinates": "coordinate", "positions": "position", "rates": "rate", "velocities": "velocity"}
 
 
@@ -95,7 +96,7 @@ class Goals:
             conditions = self._of_part(AnyState(coordinates=held[0], rates=held[1]))  # these outlast a new geometry
         export = self.dae.export
         gap = ca.substitute(gap, export.equations.x[export.dependent, 0], column(target[export.dependent]))
-        return Goal([*conditions, Condition("the state", gap)], path)
+        return Goal([*conditions, Condition(THE_STATE, gap)], path)
 
     def _of_part(self, part: AnyState) -> list[Condition]:
         conditions = []
@@ -157,7 +158,10 @@ class Goals:
             shift[chart.plain_q] = change[chart.plain_q]
         return Goal([Condition("the cycle", boundary.gap(origin + ca.DM(shift), own_states=True))], path)
 
-    def closing(self, cycle: Condition, origin: ca.SX, first: Array, last: Array, t: float) -> Condition:
+    def closing(
+        self, cycle: Condition, origin: ca.SX, ends: tuple[Array, Array], t: float, fixed: Array | None = None
+    ) -> Condition:
         """The independent rows of a cycle's condition, near the given ends."""
-        fixed = cycle._replace(residual=ca.substitute(cycle.residual, origin, column(first)))
-        return cycle._replace(residual=combined(self.boundary.weights([fixed], last, t)[0][1], cycle.residual))
+        begun = cycle._replace(residual=ca.substitute(cycle.residual, origin, column(ends[0])))
+        ((_, weights),) = self.boundary.weights([begun], ends[1], t, fixed)
+        return cycle._replace(residual=combined(weights, cycle.residual))

@@ -8,14 +8,15 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
-from dae import Bound, Condition, Guess, Outcome, Range, Task, along, finite
+from dae import Bound, Condition, Guess, Outcome, Range, Task, along, finite, unsteerable
 from topology import Array, ModelError, Numeric, column, look_up
 
 from .exported import Dae
 from .expressions import Expressions, traced
-from .goals import AnyState, Cycle, Goal, Goals, Wanted
+from .goals import THE_STATE, AnyState, Cycle, Goal, Goals, Wanted
 
-_MISSED = 1e-3  # of a condition's scale: beyond this, the solver has met its independent rows at some other state
+_YIELDING = 0.02  # a solver that cannot meet everything gives up the end first, which is the telling way to fail
+_MISSED = 1e-4  # of a condition's scale: beyond this, the solver has met its independent rows at some other state
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,15 @@ class Posed:
         end = self._end(goals, self.first, dae.t0)
         self._conditions, self._path = (begin.conditions, end.conditions), end.path
         self._ends = first, last = ends or (self.first, end.path[-1])
-        final_time = dae.t0 + statement.duration.guess
-        if isinstance(statement.end, Cycle):
-            closing = [goals.closing(end.conditions[0], self._origin, first, last, final_time)]
+        final_time, cyclic = dae.t0 + statement.duration.guess, isinstance(statement.end, Cycle)
+        fixed = None  # what the inputs cannot change is settled by the start: a condition on it would be dependent
+        if end.conditions and ends is None and (self.given or cyclic):
+            fixed = unsteerable(dae.export, goals.boundary.tangents(last, final_time), last, final_time)
+        self.pruned = fixed is not None and len(fixed) > 0
+        if cyclic:
+            closing = [goals.closing(end.conditions[0], self._origin, self._ends, final_time, fixed)]
         else:
-            closing = goals.boundary.independent(end.conditions, last, final_time)
+            closing = goals.boundary.independent(end.conditions, last, final_time, fixed)
         self.task = Task(
             statement.duration,
             design,
@@ -80,7 +85,7 @@ class Posed:
             self._cost(statement.final_cost, "The `final_cost`"),
             [self._limit(label, limit) for label, limit in statement.limits.items()],
             None if self.given else self._opening(begin.conditions, first),
-            [Bound(label, residual) for label, residual, _ in closing],
+            [Bound(label, _YIELDING * residual) for label, residual, _ in closing],
         )
         if ca.depends_on(self.task.final, dae.u):
             raise ModelError("The `final_cost` must depend on the state alone, not on inputs or forces.")
@@ -156,34 +161,36 @@ class Posed:
         path = self._path if same else self._end(goals, x, float(t[0])).path
         return along(goals.boundary, x, path, t, steady=isinstance(self.statement.end, Cycle))
 
-    def missed(self, outcome: Outcome, settings: Array) -> str | None:
-        """An end condition that a solution does not meet in full, though it meets the independent rows."""
-        arguments = outcome.x[0], outcome.x[-1], outcome.p, settings, outcome.t[[0, -1]]
-        misses = zip(self._checked, self._misses(*arguments), strict=True)
-        return next((label for (label, _), miss in misses if abs(miss).max(initial=0) > _MISSED), None)
+    def again(self, outcome: Outcome) -> Posed:
+        """With all the conditions that were left out or, if there are none, made independent near a solution."""
+        return Posed(self.dae, self.statement, self._ends if self.pruned else (outcome.x[0], outcome.x[-1]))
 
-    @cached_property
-    def _checked(self) -> list[tuple[str, ca.SX]]:
-        """Each condition over its size, in terms of the origin, x and the times of both ends."""
-        dae, boundary, found = self.dae, self.goals.boundary, []
-        for side, conditions in enumerate(self._conditions):
-            for one in conditions:
-                if one.design or not self.goals.reshapes or (isinstance(self.statement.end, Cycle) and side):
-                    fixed = one._replace(residual=ca.substitute(one.residual, self._origin, column(self._ends[0])))
-                    ((sizes, _),) = boundary.weights([fixed], self._ends[side], dae.t0)
-                    own = [dae.x if side else self._origin, self._times[side]]
-                    (miss,) = ca.substitute(
-                        [one.residual / ca.DM(np.fmax(sizes, 1e-2 * sizes.max(initial=0)))], [dae.x, dae.t], own
-                    )
-                    found.append((one.label, miss))
+    def missed(self, outcome: Outcome, settings: Array) -> dict[str, float]:
+        """The conditions at either end that a motion does not meet in full, and by what share of their scales."""
+        found, known = {}, np.concatenate([outcome.p, settings])
+        for k, (labels, evaluate) in zip((0, -1), self._checks, strict=True):
+            drift, *misses = (
+                abs(one).max(initial=0) for one in evaluate(outcome.x[k], outcome.x[0], known, outcome.t[k])
+            )
+            found |= {
+                label: float(miss) for label, miss in zip(labels, misses, strict=True) if miss > _MISSED + 10 * drift
+            }
         return found
 
-    _times = ca.SX.sym("t", 2)
-
     @cached_property
-    def _misses(self) -> Numeric:
-        symbols = [self._origin, self.dae.x, self.dae.p, self.goals.settings, self._times]
-        return Numeric.of(symbols, [miss for _, miss in self._checked])
+    def _checks(self) -> list[tuple[list[str], Numeric]]:
+        """For each end, the invariants and each condition over its size. A state may differ where the geometry does."""
+        dae, boundary, found = self.dae, self.goals.boundary, []
+        for conditions, x in zip(self._conditions, self._ends, strict=True):
+            labels, misses = [], [dae.export.invariants]
+            for one in conditions:
+                if one.label != THE_STATE or not self.goals.reshapes:
+                    begun = one._replace(residual=ca.substitute(one.residual, self._origin, column(self._ends[0])))
+                    ((sizes, _),) = boundary.weights([begun], x, dae.t0)
+                    labels.append(one.label)
+                    misses.append(one.residual / (float(sizes.max(initial=0)) or 1.0))
+            found.append((labels, Numeric.of([dae.x, self._origin, boundary.known, dae.t], misses)))
+        return found
 
 
 def _sides(low: Any, high: Any, count: int, label: str) -> tuple[Array, Array]:
