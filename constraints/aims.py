@@ -1,6 +1,6 @@
 """What a user prescribes: the coordinates of joints, the positions of points and the orientations of bodies."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -39,6 +39,11 @@ class Aim(NamedTuple):
         lengths, turns = self.layout(model)
         return len(lengths) + 4 * turns
 
+    def units(self, model: Model) -> Array:
+        """Of each entry of `miss` [m or rad]."""
+        lengths, turns = self.layout(model)
+        return np.where([*lengths, *[False] * 3 * turns], model.size, 1.0)
+
     def _point(self, model: Model) -> tuple[str, list[int]]:
         known, name = model.points | model.bodies, self.name
         if name not in known and isinstance(name, str) and name[:-2] in known and name[-2:] in _AXES:
@@ -49,15 +54,17 @@ class Aim(NamedTuple):
     def miss(self, motion: Motion, target: ca.SX) -> ca.SX:
         """How far the mechanism is past the target, in radians and sizes."""
         model = motion.model
-        lengths, turns = self.layout(model)
         if self.kind == "position":
             point, axes = self._point(model)
-            return (motion.position(point)[axes] - target) / model.size
-        if self.kind == "orientation":
-            return _turn(target, motion.orientation(self.name))
-        q, plain = motion.own_coordinates(self.name), slice(len(lengths))
-        misses = (q - target)[plain, 0] / column(np.where(lengths, model.size, 1.0))
-        return column(misses, _turn(target[-4:], spatial.rotation(q[-4:]))) if turns else column(misses)
+            miss = motion.position(point)[axes] - target
+        elif self.kind == "orientation":
+            miss = _turn(target, motion.orientation(self.name))
+        elif self.layout(model)[1]:
+            q = motion.own_coordinates(self.name)
+            miss = column((q - target)[:-4, 0], _turn(target[-4:], spatial.rotation(q[-4:])))
+        else:
+            miss = motion.own_coordinates(self.name) - target
+        return miss / column(self.units(model))
 
 
 def _turn(quaternion: ca.SX, R: ca.SX) -> ca.SX:
@@ -79,19 +86,25 @@ class Aims:
             found += motion.resolve(aim.miss(motion, target))
         return found
 
-    def pursuit(self, manifold: Manifold, y: Array) -> Pursuit:
-        """The way to the targets y, for `Manifold.pursue`."""
+    def pursuit(self, manifold: Manifold, y: Array, deviations: Mapping[str, float] | None = None) -> Pursuit:
+        """The way to the targets y, for `Manifold.pursue`. Misses count in their `deviations`, by name, if given."""
+        model, parts = self.space.model, [np.zeros(0)]
+        for aim in self.aims:
+            units = aim.units(model)
+            parts.append(units / deviations[aim.name] if deviations and aim.name in deviations else units**0)
+        weights = np.concatenate(parts)
+        weights /= weights.max(initial=0) or 1.0
 
         def pursuit(local: Local) -> tuple[Array, Array]:
             past, slopes = self._evaluate(local.Q, y, manifold.p)
-            return -past, (slopes.reshape(len(past), len(manifold.units)) * manifold.units).T
+            return -past * weights, (slopes.reshape(len(past), len(manifold.units)) * manifold.units).T * weights
 
         return pursuit
 
     def shortfalls(self, manifold: Manifold, local: Local, y: Array) -> dict[Aim, float]:
         """How far each aim is from its target, in radians and sizes."""
-        rows = [len(lengths) + 3 * turns for lengths, turns in (aim.layout(self.space.model) for aim in self.aims)]
-        misses = np.split(self._evaluate(local.Q, y, manifold.p)[0], np.cumsum(rows))
+        ends = np.cumsum([len(aim.units(self.space.model)) for aim in self.aims])
+        misses = np.split(self._evaluate(local.Q, y, manifold.p)[0], ends)
         return {aim: float(np.linalg.norm(miss)) for aim, miss in zip(self.aims, misses, strict=False)}
 
     @cached_property

@@ -70,7 +70,7 @@ class Assembly:
         if direct.gap < RANK_TOLERANCE and np.count_nonzero(held) > 1:  # a whole pose, closed as far as its digits go
             return manifold.close(direct, ~held)
         begun = manifold.at(guess)
-        if (reached := manifold.close_anyhow(guess)).gap >= RANK_TOLERANCE:
+        if (reached := manifold.close_anyhow(manifold.driven(guess))).gap >= RANK_TOLERANCE:
             if (trial := manifold.close_anyhow(target, ~held)).gap < RANK_TOLERANCE:
                 return manifold.settle(trial, target, ~held)
             raise self._open(reached)

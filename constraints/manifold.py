@@ -1,6 +1,7 @@
 """The poses that satisfy the constraints, and ways to move among them without changing branch."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -48,6 +49,11 @@ class Closure:
         self.evaluate = Numeric(ca.Function("constraints", [space.Q, model.p, model.t], [self.g, self.G, self.g_t]))
 
     @cached_property
+    def timed(self) -> Mask:
+        """The rows that prescribe a position over time."""
+        return np.array([not entry.is_zero() for entry in ca.vertsplit(self.g_t)], bool) & self.rows.holonomic
+
+    @cached_property
     def inboard(self) -> dict[str, tuple[str, str]]:
         """The joint that carries each body in the tree, and the body at that joint's other end."""
         branches = (branch for branch in self.space.kinematics.tree.branches if isinstance(branch.outboard, str))
@@ -71,12 +77,15 @@ class Manifold:
         self.rounding = 1e-15 * model.reach / model.size
         rows, columns = closure.pattern
         self._factors = self.units[columns] / self.rows.scales[rows]
+        self._idle: Mask | None = None  # rows that are switched off
 
     def at(self, Q: Array) -> Local:
         """Evaluates the constraints."""
         g, values, g_t = self.closure.evaluate(Q, self.p, self.t)
         rows, columns = self.closure.pattern
         G = Sparse(rows, columns, values * self._factors, (len(g), len(self.units)))
+        if self._idle is not None:
+            g, G = g * ~self._idle, G.masked(~self._idle)
         return Local(Q, g / self.rows.scales, G, g_t / self.rows.scales)
 
     def moved(self, Q: Array, change: Array) -> Local:
@@ -126,6 +135,21 @@ class Manifold:
             best = trial if trial.gap < 0.99 * best.gap else best
         return best
 
+    def driven(self, Q: Array) -> Array:
+        """Q moved continuously, loops closed, to where the drivers are at this time, or as near as it gets."""
+        if not (timed := self.closure.timed).any():
+            return Q
+        released = copy(self)
+        released._idle = timed
+        if (closed := released.close(released.at(Q))).gap >= RANK_TOLERANCE:
+            return Q
+
+        def pursuit(local: Local) -> tuple[Array, Array]:
+            _, g, G, _ = self.at(local.Q)
+            return -g[timed], G.dense()[timed].T
+
+        return released.pursue(closed, pursuit).Q
+
     def walk(self, local: Local, target: Array, held: Mask) -> Local:
         """Moves continuously, loops closed, until the held coordinates are at `target` or can come no closer."""
         picks = np.zeros((len(held), np.count_nonzero(held)))
@@ -137,7 +161,7 @@ class Manifold:
         reached = self._descend(local, pursuit)
         if abs(pursuit(reached)[0]).max(initial=0) > 1e-9 and abs(self.difference(reached.Q, local.Q)).max() < 1e-3:
             nudged = (self._descend(nearby, pursuit) for nearby in self.neighbours(local, 0.02, 1))  # a dead centre
-            return min([reached, *nudged], key=lambda found: abs(pursuit(found)[0]).max())
+            return min([reached, *nudged], key=lambda found: float(np.linalg.norm(pursuit(found)[0])))
         return reached
 
     def _descend(self, local: Local, pursuit: Pursuit) -> Local:

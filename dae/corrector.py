@@ -14,7 +14,7 @@ from .equations import Equations
 
 # Soft at first, so that at a singular pose the guess decides what the equations leave open.
 _SOFTNESS = (1e-7, 1e-7, 1e-7, 1e-7, 1e-9, 1e-9, 1e-11, 1e-11, 1e-13, 1e-13)
-_SETTLED = np.array([1e-11, 1e-6, 1e-5])  # residuals of the pose, rates and accelerations that one pass removes
+_SETTLED = np.array([3e-10, 1e-6, 1e-5])  # residuals of the pose, rates and accelerations that one pass removes
 _ALLOWED = np.array([1, 10, 1000]) * RANK_TOLERANCE
 
 
@@ -51,7 +51,7 @@ class Corrector:
         self.linear = self._J.is_constant() and not kinematics.near.numel() and q.numel() == v.numel()
 
     def __call__(self, t: Array, jets: Array, near: Array, targets: Array, p: Array, pace: float) -> Corrected:
-        """`pace` [1/s] is the least rate that errors are measured against."""
+        """`pace` [1/s] is the least rate that errors are measured against. A single sample is worth more care."""
         count, chosen = len(t), np.arange(len(t))
         times, guesses, targets = t[:, None], jets.reshape(count, -1), targets.reshape(count, -1)
         best, least = [], np.zeros(0)
@@ -64,7 +64,7 @@ class Corrector:
                 better = errors[:, 1] < least[chosen]
                 for kept, new in zip([*best, least], [*found, errors[:, 1]], strict=True):
                     kept[chosen[better]] = new[better]
-            if not (rough := errors[:, 0] > 1).any():
+            if not (rough := errors[:, 0] > (1e-3 if count == 1 else 1)).any():
                 break
             chosen, times, guesses, near, targets = (part[rough] for part in (chosen, times, guesses, near, targets))
         jets, near, v, v_dot, paces, errors = best
@@ -89,7 +89,8 @@ class Corrector:
             moved[own] = moved[own] / ca.norm_2(moved[own])
         bend = _along(kinematics.q_dot, [q, v], [kinematics.q_dot, v_dot])
         (slopes,) = ca.substitute([column(kinematics.q_dot, bend)], [v, v_dot], found)
-        pace = ca.fmax(ca.fmax(_largest(found[0] / units), ca.sqrt(_largest(found[1] / units))), floor)
+        falling = 1e-6 * ca.norm_2(equations.model.gravity) / equations.model.size  # g̈ has the rounding of gravity
+        pace = _largest(column(floor, found[0] / units, ca.sqrt(_largest(column(falling, found[1] / units)))))
         left, made = (column(*map(_largest, parts)) / column(1, pace, pace**2) for parts in (residuals, changes))
         # Geometry typed to a few digits leaves a residual in redundant rows that no change removes.
         rough = ca.mmax(ca.fmin(left, 100 * made) / column(_SETTLED))
@@ -114,7 +115,7 @@ class Corrector:
 
     def lightened(self, t: Array, found: Corrected, targets: Array, p: Array, rank: int, pace: float) -> Corrected:
         """One sample, with the rates that are left open at the least kinetic energy, and at that rule's derivative."""
-        equations, units = self.equations, self.equations.v_units
+        units = self.equations.v_units
         pose = float(t[0]), found.jets[0, 0], found.near[0], targets[0, 0], p
         left, sizes, right = np.linalg.svd(self.jacobian(*pose))
         Z, n = right[rank:].T, len(units)

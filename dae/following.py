@@ -15,7 +15,7 @@ from topology import Array, ModelError, Numeric
 from .corrector import Corrected, Corrector
 from .paths import Jets, between
 
-_ERROR = 2e-7  # radians, or sizes: of a knot's guess. Between knots the guesses are 500 times closer.
+_ERROR = 4e-8  # radians, or sizes: of a knot's guess. Between knots the guesses are 500 times closer.
 _ASTRAY = 1e-4  # a sample this far from its guess shows that the knots have stepped over something
 _FIRM = 1e-2  # a least singular value above this is certainly not at a singular pose
 
@@ -70,7 +70,7 @@ class Following:
         """A knot at the first time or, if the pose is singular there, a little later."""
         t = float(self.times[0])
         local = self._reached(t, Q)
-        firmness, usual = self._survey(t, local)
+        firmness, usual = self._survey(t, local, Q)
         if firmness < 0.02 * usual and self._span:
             manifold = self._manifold(t)
             if V.any():  # the rates choose the branch
@@ -85,12 +85,13 @@ class Following:
         q, _, near = self.stage.to_tree(local.Q, V, self.p)
         return self._knot(t, np.stack([q, 0 * q, 0 * q])[None], near[None])
 
-    def _survey(self, t: float, local: Local) -> tuple[float, float]:
+    def _survey(self, t: float, local: Local, begun: Array) -> tuple[float, float]:
         """Finds the rank at ordinary poses. Returns the last singular value of that rank, here and at those poses."""
         count = len(self.corrector.equations.v_units)
         spectra = [self._spectrum(t, local)]
         if count and spectra[0][count - 1] < _FIRM:
-            spectra += [self._spectrum(t, nearby) for nearby in self._manifold(t).neighbours(local, 0.1, 2)]
+            manifold = self._manifold(t)
+            spectra += [self._spectrum(t, other) for other in (manifold.at(begun), *manifold.neighbours(local, 0.1, 2))]
         usual = np.max(spectra, axis=0)
         self._rank = int(np.count_nonzero(usual > 10 * RANK_TOLERANCE))
         self._open = self._rank < count

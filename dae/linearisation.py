@@ -110,7 +110,7 @@ def linearise(
     """The coordinates of `joints` are the first choice for the states."""
     space, model, n = tangent.space, tangent.model, len(point.V)
     full, steady = _steadiest(tangent, manifold, point)
-    pace = _pace(full.A, n) or 1.0
+    pace = _pace(tangent, point, full.A) or 1.0
     scales = np.concatenate([np.ones(n), np.full(n, pace), _own_scales(tangent, point)])
     A, B = full.A * scales / scales[:, None] / pace, full.B / scales[:, None]
     idle = np.array([rates for spin in spins if _aloof(A, B, rates := full.turn @ spin.rates)]).reshape(-1, n)
@@ -144,9 +144,12 @@ def linearise(
     )
 
 
-def _pace(A: Array, n: int) -> float:
-    """The quickest rate in the dynamics [1/s]."""
-    return float(max(np.sqrt(abs(A[n : 2 * n, :n]).max(initial=0)), abs(A[n : 2 * n, n : 2 * n]).max(initial=0)))
+def _pace(tangent: Tangent, point: Operating, A: Array) -> float:
+    """The quickest rate in the dynamics [1/s]. Gravity counts even where it cancels, as its rounding remains."""
+    model, n = tangent.model, len(point.V)
+    falling = float(np.linalg.norm(model.value(model.gravity, point.p))) / model.size
+    stiffness, damping = (abs(A[n : 2 * n, first : first + n]).max(initial=0) for first in (0, n))
+    return float(max(np.sqrt(max(stiffness, falling)), damping))
 
 
 def _own_scales(tangent: Tangent, point: Operating) -> Array:
@@ -169,7 +172,7 @@ def _steadiest(tangent: Tangent, manifold: Manifold, point: Operating) -> tuple[
     """
     n, speed = len(point.V), float(abs(point.V / tangent.units).max(initial=0))
     now = _full(tangent, point)
-    pace = max(_pace(now[0].A, n), speed)
+    pace = max(_pace(tangent, point, now[0].A), speed)
     if now[0].accelerating > _STEADY * pace**2:
         return now[0], False
     if not speed:

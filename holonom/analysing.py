@@ -7,11 +7,12 @@ import numpy as np
 
 from constraints import Given, Mobility, Spins, mobility
 from dae import Inputs, Linearization, Operating, Signals, Tangent, equilibrium, linearise
+from topology import ModelError
 
 from . import starts
+from .prescribing import Prescribing
 from .results import State
-from .simulating import Simulating
-from .starts import Parameters
+from .starts import Parameters, start_time
 
 
 class Equilibrium(State):
@@ -20,7 +21,7 @@ class Equilibrium(State):
     stable: bool  # whether no small disturbance grows exponentially
 
 
-class Analysing(Simulating):
+class Analysing(Prescribing):
     """The part of a system that answers questions of mobility, statics and stability."""
 
     def mobility(self, state: State | Given | None = None) -> Mobility:
@@ -60,7 +61,14 @@ class Analysing(Simulating):
         feedback law among them is linearised too, so that A is that of the closed loop.
         """
         inputs = self._inputs(state, inputs)
-        return self._linearised(self._tangent_with(inputs), self._operating(state, inputs, parameters), joints)
+        point = self._operating(state, inputs, parameters)
+        manifold = self.engine.manifold(point.p, point.t)
+        if mobility(manifold, manifold.at(point.Q), []).singular:
+            raise ModelError(
+                f"This pose of {self.engine.model.mechanism.name!r} is singular: branches of its motion meet here, "
+                "so it has no minimal coordinates. Linearise a little to one side, on the branch that you mean."
+            )
+        return self._linearised(self._tangent_with(inputs), point, joints)
 
     def _linearised(self, tangent: Tangent, point: Operating, joints: Sequence[str] | None) -> Linearization:
         manifold = self.engine.manifold(point.p, point.t)
@@ -71,7 +79,7 @@ class Analysing(Simulating):
     ) -> Operating:
         """A state in joint space. Its u leaves out the functions among the `inputs`."""
         engine = self.engine
-        start = self._begin(state, parameters, state.t if isinstance(state, State) else 0.0)
+        start = self._begin(state, parameters, start_time(state))
         own = starts.at(engine, start, inputs).record.x[0, len(start.x) - engine.equations.s.numel() :]
         Q, V = engine.from_tree(start.x, start.near, start.p)
         u = Signals(engine.kinematics, inputs).pieces(np.array([start.t]))[0][0]

@@ -57,6 +57,11 @@ def assembled(
     return state
 
 
+def start_time(start: object) -> float:
+    """That of a state, or else zero."""
+    return float(start.t) if isinstance(start, State) else 0.0
+
+
 def at(engine: Engine, start: Start, inputs: Inputs | None = None) -> State:
     """The results at a start."""
     state = State(engine, engine.simulator.at(start, Signals(engine.kinematics, inputs)))
