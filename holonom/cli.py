@@ -1,6 +1,7 @@
 """The command line: its arguments, and errors as single lines. Nothing heavy is imported until they are parsed."""
 
 import argparse
+import io
 import math
 import os
 import sys
@@ -86,6 +87,10 @@ def parser() -> argparse.ArgumentParser:
         sub.add_argument("model", metavar="MODEL", help="a TOML, URDF, MJCF or SDF file, or the name of an example")
         assignments(sub, "--set", "NAME", f"set {settable}; may be repeated")
         sub.add_argument("--debug", action="store_true", help="show the traceback of an error")
+        robot = sub.add_argument_group("for a URDF, MJCF or SDF file")
+        robot.add_argument("--floating", action=argparse.BooleanOptionalAction, help="free the base, or fix it")
+        robot.add_argument("--no-limits", action="store_true", help="leave out the stops at the joints' limits")
+        robot.add_argument("--motors", action="store_true", help="make every hinge and slide an input")
         return sub
 
     simulate = command("simulate", "run a mechanism and print a summary", "a parameter or a constant input")
@@ -95,6 +100,8 @@ def parser() -> argparse.ArgumentParser:
     assignments(run, "--start", "JOINT", "a coordinate to start from, in rad or m")
     assignments(run, "--rate", "JOINT", "a rate to start with")
     run.add_argument("--inputs", metavar="FILE", help="a CSV file of input samples over time")
+    run.add_argument("--interpolate", action="store_true", help="ramp between those samples, instead of holding each")
+    run.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="their decimal mark, where it is in doubt")
     solver = simulate.add_argument_group("the solver")
     solver.add_argument("--tolerance", type=_positive, default=1e-8, help="of one step (default: 1e-8)")
     solver.add_argument("--integrator", default="idas", help="idas (default), erk, rosenbrock or cvodes")
@@ -132,6 +139,8 @@ def parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command and returns its exit status."""
     options = argparse.Namespace(debug=False)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may have letters that the terminal lacks
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: tell("warning", message)

@@ -51,7 +51,8 @@ def columns(run: Results, names: Sequence[str] = ()) -> list[Column]:
     found = []
     for name in names or _usual(run):
         group, wanted = look_up(choices, name, "result")
-        values = dict(zip(group.units, group.values().reshape(len(run.t), len(group.units)).T, strict=True))
+        with np.errstate(all="ignore"):  # the last energies of a run that blew up are not numbers
+            values = dict(zip(group.units, group.values().reshape(len(run.t), len(group.units)).T, strict=True))
         found += [Column(column, group.quantity, group.units[column], values[column]) for column in wanted]
     return found
 

@@ -36,7 +36,7 @@ def simulate(options: Namespace) -> int:
     mechanism, constants = _mechanism(options, inputs=True)
     began = time.perf_counter()
     system = hn.System(mechanism, options.coordinates, options.compile)
-    inputs = _inputs(system, constants, options.inputs)
+    inputs = _inputs(system, constants, options)
     start = system.assemble(dict(options.start), dict(options.rate)) if options.start or options.rate else None
     if options.result:  # a mistyped name should not wait for the end of the run
         columns.table(system.simulate([0.0], start, inputs), options.result)
@@ -69,7 +69,7 @@ def check(options: Namespace) -> None:
     mechanism, _ = _mechanism(options)
     system = hn.System(mechanism, options.coordinates)
     print(repr(mechanism).removeprefix("<").removesuffix(">"))
-    print(system.mobility())
+    print(system)
     if options.plot:
         from .pictures import draw_graph, saved_figure
 
@@ -113,7 +113,7 @@ def _mechanism(options: Namespace, *, inputs: bool = False) -> tuple[hn.Mechanis
     if not path.exists():
         hint = suggestion(path.stem, known) if str(path) == path.stem else "Check the path."
         raise ModelError(f"There is no file or example {options.model!r}. {hint}")
-    mechanism, rest = hn.load(path), {}
+    mechanism, rest = hn.load(path, floating=options.floating, limits=not options.no_limits, motors=options.motors), {}
     for name, value in options.set:
         if inputs and name not in mechanism.parameters:
             rest[name] = value
@@ -124,11 +124,13 @@ def _mechanism(options: Namespace, *, inputs: bool = False) -> tuple[hn.Mechanis
     return mechanism, rest
 
 
-def _inputs(system: hn.System, constants: dict[str, Any], path: str | None) -> dict[str, Any] | None:
-    model = system.engine.model
+def _inputs(system: hn.System, constants: dict[str, Any], options: Namespace) -> dict[str, Any] | None:
+    model, path = system.engine.model, options.inputs
     if path is not None and not Path(path).exists():
         raise ModelError(f"There is no file {path!r}. Check the path.")
-    inputs: dict[str, Any] = {} if path is None else dict(hn.load_samples(path))
+    inputs: dict[str, Any] = (
+        {} if path is None else dict(hn.load_samples(path, interpolate=options.interpolate, decimal=options.decimal))
+    )
     for given, value in constants.items():
         name = given if given in model.inputs else given.removesuffix(".input")
         look_up(model.parameters | model.inputs, name, "parameter or input")

@@ -1,6 +1,7 @@
 """Reading mechanisms, robots and input samples from files."""
 
 import os
+import re
 import tomllib
 import warnings
 from collections.abc import Iterable
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from dae import Samples
-from topology import Mechanism, ModelError, blame
+from topology import Mechanism, ModelError, blame, listing
 
 from .readers.draft import SINGLE
 from .readers.mjcf import read_mjcf
@@ -20,6 +21,7 @@ from .readers.urdf import read_urdf
 
 _ROBOTS = {"robot": read_urdf, "sdf": read_sdf, "mujoco": read_mjcf}  # by the root element
 _XML = (".urdf", ".xacro", ".sdf", ".world", ".mjcf", ".xml")
+_LONG_KEY = re.compile(r"""(?:\.\s*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')\s*+){30}""")
 
 
 def load(
@@ -40,6 +42,8 @@ def load(
         if path.suffix.lower() in (".yaml", ".yml"):
             raise ModelError("A YAML file only lists a robot's loops. Load the URDF of the same name beside it.")
         data = read_bytes(path)
+        if not data.strip():
+            raise ModelError("The file is empty. Export or save it again.")
         if path.suffix.lower() not in _XML and not data.lstrip().startswith(b"<"):
             if floating is not None or not limits or motors:
                 raise ModelError("`floating`, `limits` and `motors` are for robot files. Edit this file's own tables.")
@@ -52,6 +56,7 @@ def load(
             motors = [name for name, joint in draft.joints.items() if motors and joint["type"] in SINGLE]
         for joint in [motors] if isinstance(motors, str) else motors:
             draft.motor(joint)
+        draft.merge_negative_moments()
         if not limits:
             draft.ranges.clear()
         add_stops(draft)
@@ -64,17 +69,23 @@ def load(
 def load_samples(
     path: str | os.PathLike[str], *, interpolate: bool = False, decimal: Literal[".", ","] | None = None
 ) -> dict[str, Samples]:
-    """Reads inputs by name from a CSV file whose first column is the time [s] and whose header names the others.
+    """Reads inputs by name from a CSV file whose header names them. The time [s] is in `t`, `time` or the first column.
 
     Each value holds until the next or, with `interpolate`, ramps to it. `decimal` settles numbers such as 1,250.
     """
     if decimal not in (".", ",", None):
         raise ModelError(f"`decimal` must be '.', ',' or None, not {decimal!r}.")
     with blame(f"{Path(path)}:"):
-        return read_samples(decoded(read_bytes(Path(path))), interpolate=interpolate, decimal=decimal)
+        samples, unread = read_samples(decoded(read_bytes(Path(path))), interpolate=interpolate, decimal=decimal)
+    if unread:
+        warnings.warn(f"{Path(path)}: Not read: columns that hold no numbers ({listing(unread)}).", stacklevel=2)
+    return samples
 
 
 def _read_toml(text: str) -> Mechanism:
+    if found := _LONG_KEY.search(text):  # the parser's time and memory grow with the square of a key's parts
+        line = text.count("\n", 0, found.start()) + 1
+        raise ModelError(f"Line {line} has a key of over 30 parts, where a mechanism needs three. Shorten it.")
     try:
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:

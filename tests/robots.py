@@ -83,3 +83,15 @@ SDF_PARALLELOGRAM = sdf(
     sdf_joint("C", "right", "coupler", axis="<xyz>1 0 0</xyz>", more="<pose>0 -2 0 0 0 0</pose>"),
     sdf_joint("D", "world", "right", more='<pose relative_to="__model__">2 0 0 0 0 0</pose>'),
 )
+
+MJCF_PARALLELOGRAM = """<mujoco model="sample"><worldbody>
+  <body name="left"><joint name="A" axis="0 1 0" ref="30" range="-60 90" damping="0.1" armature="0.01"/>
+    <geom type="capsule" fromto="0 0 0 0 0 -1" size="0.02" mass="1"/>
+    <body name="coupler" pos="0 0 -1"><joint name="B" axis="0 1 0" stiffness="2"/><site name="one" pos="2 0 0"/>
+      <inertial pos="1 0 0" mass="1" diaginertia="0.01 0.33 0.33"/></body></body>
+  <body name="right" pos="2 0 0"><joint name="D" axis="0 1 0"/><site name="two" pos="0 0 -1"/>
+    <geom type="box" pos="0 0 -0.5" size="0.02 0.02 0.5"/></body>
+</worldbody>
+<equality><connect site1="one" site2="two"/></equality>
+<actuator><position name="servo" joint="A" kp="5" gear="2"/></actuator>
+</mujoco>"""

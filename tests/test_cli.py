@@ -72,8 +72,8 @@ def test_parameters_inputs_and_the_start_are_set(capsys):
 
 
 def test_inputs_come_from_a_file(folder):
-    (folder / "push.csv").write_text("t,push\n0,3\n1,3\n")
-    assert holonom("simulate cart.toml --inputs push.csv -o run.npz") == 0
+    (folder / "push.csv").write_text("t;push\n0;0\n1;9.000\n")
+    assert holonom("simulate cart.toml --inputs push.csv --interpolate --decimal . -o run.npz") == 0
     with np.load("run.npz") as table:
         assert table["slide.coordinate"][-1] == pytest.approx(1.5, abs=1e-6)
 
@@ -94,13 +94,19 @@ def test_too_much_drift_fails_but_keeps_the_results(capsys):
 
 def test_check_reports_the_mobility(capsys):
     assert holonom("check bricard") == 0
-    assert str(hn.System(problem("bricard").mechanism).mobility()) in capsys.readouterr().out
+    assert str(hn.System(problem("bricard").mechanism)) in capsys.readouterr().out
 
 
 def test_a_converted_robot_falls_as_it_should(folder):
     (folder / "arm.urdf").write_text(URDF)
     assert holonom("convert arm.urdf arm.toml") == 0
     assert hn.System(hn.load("arm.toml")).assemble().acceleration("hinge") == pytest.approx(9.81)
+
+
+def test_a_robot_gets_motors_on_request(folder):
+    (folder / "arm.urdf").write_text(URDF)
+    assert holonom("simulate arm.urdf --motors --set hinge=-4.905 --until 0.1 -o run.csv") == 0
+    assert read("run.csv")["hinge.coordinate"] == pytest.approx(0, abs=1e-9)
 
 
 def test_the_exported_function_is_newtons_law(folder):

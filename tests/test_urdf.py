@@ -99,6 +99,13 @@ def test_an_impossible_inertia_is_used_with_a_warning_and_a_negative_one_refused
         load(link("odd", moments=(1, 1, -3)), joint("hinge", "base", "odd"))
 
 
+def test_a_negative_moment_is_kept_where_a_weld_outweighs_it(load):
+    parts = link("arm"), link("cap", moments=(0.1, 0.1, -0.25)), joint("hinge", "base", "arm")
+    with pytest.warns(UserWarning, match="negative moment.*'cap'"):
+        system = hn.System(load(*parts, joint("weld", "arm", "cap", "fixed"), motors=True))
+    assert system.assemble(inputs={"hinge": 3}).acceleration("hinge") == pytest.approx(4)
+
+
 def test_a_missing_mesh_stops_nothing(load):
     mesh = '<geometry><mesh filename="package://$(find absent)/rod.stl"/></geometry>'
     rod = link("rod", **ROD, more=f"<visual>{mesh}</visual><collision>{mesh}</collision>")
@@ -115,7 +122,7 @@ _CLOSURES = {
             '<loop name="C" type="revolute"><predecessor link="coupler"><origin xyz="2 0 0"/></predecessor>'
             f'<successor link="right"><origin xyz="0 0 -1"/></successor>{_AXIS}</loop>',
         ),
-        "unrelated: settings",
+        "",
     ),
     "loop_joint": (
         (
@@ -130,7 +137,8 @@ _CLOSURES = {
 @pytest.mark.parametrize("closure", _CLOSURES)
 def test_a_loop_drawn_open_closes_and_survives_saving(load, tmp_path, closure):
     parts, loops = _CLOSURES[closure]
-    saved(tmp_path, "robot.yaml", loops)
+    if loops:
+        saved(tmp_path, "robot.yaml", loops)
     mechanism = load(*OPEN_PARALLELOGRAM, *parts)
     system = hn.System(mechanism)
     state = system.assemble({"A": math.radians(30)})
@@ -140,6 +148,13 @@ def test_a_loop_drawn_open_closes_and_survives_saving(load, tmp_path, closure):
     assert mechanism.shapes["left"].size == (0.04, 0.04, 1)
     mechanism.save(tmp_path / "robot.toml")
     assert hn.load(tmp_path / "robot.toml") == mechanism
+
+
+@pytest.mark.parametrize("text", ["", "unrelated: settings"])
+def test_a_list_that_holds_no_loops_is_named(load, tmp_path, text):
+    saved(tmp_path, "robot.yaml", text)
+    with pytest.warns(UserWarning, match=r"robot\.yaml"):
+        assert hn.System(load(*OPEN_PARALLELOGRAM)).dof == 3
 
 
 def test_a_loop_can_be_closed_from_python(load):

@@ -62,9 +62,11 @@ class Draft:
     def link(self, name: str, X_WL: Frame, mass: float = 0, X_LC: Frame = SAME, I_C: Array | None = None) -> str:
         """A body, and a point at its frame L. Its inertia is about its centre C, in C's axes."""
         X_WC, inertia = X_WL @ X_LC, None
+        if I_C is not None and _negative(I_C) and abs(I_C).max() < 1e-14 * mass * (X_LC.p @ X_LC.p):
+            I_C = None  # what rounding left of a point mass, when CAD shifted its inertia to the centre
         if I_C is not None and I_C.any():
             least, middle, most = np.linalg.eigvalsh(I_C)
-            if least + middle < most * (1 - 1e-4):
+            if least + middle < most * (1 - 1e-4) and not _negative(I_C):
                 self.remark("Used as given, though no real body has one moment above the sum of the others", name)
             inertia = X_WC.R @ I_C @ X_WC.R.T
             inertia = (inertia + inertia.T) / 2
@@ -152,6 +154,16 @@ class Draft:
         if (force := -share * self.bodies[body]["mass"] * self.gravity).any():
             self.add("forces", f"{body}_lift", type="body_force", body=body, value=force)
 
+    def merge_negative_moments(self) -> None:
+        """A link that is welded to another moves alike whichever has its inertia, and their sum may be a real one."""
+        for table in self.joints.values():
+            if table["type"] == "fixed" and table.get("child_orientation") is None and table["parent"] in self.bodies:
+                parent, child = self.bodies[table["parent"]], self.bodies.get(table["child"], {})
+                own, other = child.get("inertia"), parent.get("inertia")
+                if own is not None and other is not None and _negative(own) and not _negative(own + other):
+                    parent["inertia"], child["inertia"] = own + other, None
+                    self.remark("Added to the parent's inertia, as no real body has a negative moment", table["child"])
+
     def mechanism(self) -> Mechanism:
         """The checked result."""
         sections = {
@@ -163,6 +175,10 @@ class Draft:
     def warning(self) -> str:
         """All remarks as one text; empty without any."""
         return " ".join(f"{text} ({listing(names)})." for text, names in self.remarks.items())
+
+
+def _negative(inertia: Array) -> bool:
+    return bool(np.linalg.eigvalsh(inertia)[0] < -1e-6 * abs(inertia).max())
 
 
 def _turn(R: Array) -> Array | None:

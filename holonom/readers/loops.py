@@ -23,8 +23,11 @@ class Loops(NamedTuple):
     unread: list[str]
 
 
-def read_loops(path: Path) -> Loops:
-    """Reads nodes and builds no objects: names stay text, no tag is run and no alias is expanded."""
+def read_loops(path: Path) -> Loops | None:
+    """Reads nodes and builds no objects: names stay text, no tag is run and no alias is expanded.
+
+    A file with neither loops nor motors, such as some other program's settings, gives None.
+    """
     try:
         root = yaml.compose(decoded(read_bytes(path, MOST_BYTES)), yaml.SafeLoader)
     except (yaml.YAMLError, RecursionError) as error:
@@ -37,8 +40,8 @@ def read_loops(path: Path) -> Loops:
         if name not in _KEYS and difflib.get_close_matches(name[:99].casefold(), _KEYS, cutoff=0.8):
             raise _fault(key, f"There is no key {name!r}. {suggestion(name, _KEYS)}")
         entries[name] = value
-    if not entries.keys() & {"closed_loop", "name_mot"}:  # some other program's settings
-        return Loops([], [], [])
+    if not entries.keys() & {"closed_loop", "name_mot"}:
+        return None
     pairs, types, motors = (_items(entries.pop(key, None)) for key in _KEYS)
     if len(types) != len(pairs):
         raise ModelError(f"'closed_loop' has {len(pairs)} pair(s) but 'type' has {len(types)}. Give 3d or 6d for each.")

@@ -19,14 +19,16 @@ type Cells = NDArray[np.generic]
 MOST_CELLS = 5_000_000
 _HEAD = 200  # lines within which the numbers must begin
 _NUMBER = re.compile(r"\s*[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*")
+_DIGIT = re.compile(r"\W*\d")
 _TIME = re.compile(r"t|time", re.IGNORECASE)
 _UNIT = re.compile(r"(.*?)\s*[\[(]([^\d()\[\]][^()\[\]]*)[\])]")
-_SECONDS = ("", "s", "sec", "seconds")
+_SAY = "Say which is the decimal mark, with decimal='.' or ',' (--decimal on the command line)."
+_SECONDS = ("", "-", "s", "sec", "seconds")
 _SI = ("", "-", "N", "Nm", "m", "rad", "m/s", "rad/s", "m/s²", "rad/s²", "V", "A")
 
 
-def read_samples(text: str, *, interpolate: bool, decimal: str | None) -> dict[str, Samples]:
-    """See `holonom.load_samples`."""
+def read_samples(text: str, *, interpolate: bool, decimal: str | None) -> tuple[dict[str, Samples], list[str]]:
+    """The inputs, and the names of the columns of remarks. See `holonom.load_samples`."""
     try:
         delimiter, start = _layout(text)
         if text.count(delimiter) + text.count("\n") > MOST_CELLS:
@@ -34,27 +36,33 @@ def read_samples(text: str, *, interpolate: bool, decimal: str | None) -> dict[s
         rows = list(csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True))
     except csv.Error as error:
         raise ModelError(f"This is not a CSV table: {error}.") from None
-    names = _header([row for row in rows[:start] if _filled(row)], start + 1)
+    names, units = _header([row for row in rows[:start] if _filled(row)], start + 1)
     lines = [line for line, row in enumerate(rows[start:], start + 1) if _filled(row)]
     width = len(names)
     if ragged := next((n for n in lines if len(rows[n - 1]) < width or _filled(rows[n - 1][width:])), None):
         hint = " With decimal commas, set the columns apart with semicolons." if delimiter == "," else ""
         raise ModelError(f"Line {ragged} does not have the header's {width} columns.{hint}")
     cells = np.strings.strip(np.array([rows[line - 1][:width] for line in lines], np.dtypes.StringDType()))
-    kept = [k for k, name in enumerate(names) if name or (cells[:, k] != "").any()]
-    if not names[kept[0]] and _TIME.fullmatch(names[kept[1]]):  # the row numbers that pandas and R write
-        kept.pop(0)
-    names, cells = [names[k] for k in kept], cells[:, kept]
+    filled = (cells != "").any(axis=0)
+    remarks = [k for k in range(1, width) if filled[k] and not any(map(_DIGIT.match, cells[:, k]))]
+    kept = [k for k, name in enumerate(names) if (name or filled[k]) and k not in remarks]
+    if (clock := next((k for k in kept if _TIME.fullmatch(names[k])), kept[0])) != kept[0]:
+        # A first column with no name holds the row numbers that pandas and R write.
+        kept = [clock, *(k for k in kept if k != clock and (names[k] or k != kept[0]))]
+    for k in kept:
+        if re.sub(r"[\s·*.]", "", units[k]) not in (_SECONDS if k == clock else _SI):
+            raise ModelError(f"The column {names[k]!r} is in {units[k]!r}. Convert it to SI units, times to seconds.")
+    if len(kept) < 2:
+        raise ModelError("No column beside the time holds numbers. Add one for each input.")
+    unread, names, cells = [names[k] for k in remarks], [names[k] for k in kept], cells[:, kept]
     values = _numbers(cells, decimal or _decimal_mark(cells, delimiter, lines), names, lines)
     times = values[:, 0]
-    if not _TIME.fullmatch(names[0]) and (late := next(filter(_TIME.fullmatch, names), None)):
-        raise ModelError(f"The first column is {names[0]!r}, but it must be the time. Move {late!r} there.")
     if (stalled := np.flatnonzero(np.diff(times) <= 0) + 1).size:
         k = stalled[0]
         raise ModelError(
             f"Line {lines[k]}: the time {times[k]:g} follows {times[k - 1]:g}. Sort them, without repeats."
         )
-    return {name: Samples(times, values[:, place], interpolate) for name, place in _inputs(names).items()}
+    return {name: Samples(times, values[:, place], interpolate) for name, place in _inputs(names).items()}, unread
 
 
 def _filled(row: list[str]) -> bool:
@@ -79,24 +87,28 @@ def _layout(text: str) -> tuple[str, int]:
     return delimiter, index
 
 
-def _header(above: list[list[str]], line: int) -> list[str]:
-    """The columns' names, from the last row above the numbers. Units may follow them, or have a row of their own."""
+def _header(above: list[list[str]], line: int) -> tuple[list[str], list[str]]:
+    """The columns' names and units, from the rows above the numbers. Units follow the names, or have their own row."""
     if not above:
         raise ModelError(f"No header comes before the numbers on line {line}. Add one, such as 'time,motor'.")
     row = [cell.strip() for cell in above[-1]]
     if any(_NUMBER.fullmatch(cell) for cell in row[1:]):
         raise ModelError(f"The row before line {line} is neither a header nor all numbers: {reprlib.repr(row)}.")
-    if len(above) > 1 and len(above[-2]) == len(row) and row[0].strip("[]()") in (*_SECONDS[1:], "ms"):
-        row = [f"{name} [{unit.strip('[]()') or '-'}]" for name, unit in zip(above[-2], row, strict=True)]
-    names: list[str] = []
-    for cell in row:
-        name, unit = match.groups() if (match := _UNIT.fullmatch(cell[:500])) else (cell, "")
-        if re.sub(r"[\s·*.]", "", unit) not in (_SI if any(names) else _SECONDS):
-            raise ModelError(f"The column {name!r} is in {unit!r}. Convert it to SI units, with the time in seconds.")
-        names.append(name.strip().removeprefix("#").strip())
-    if len(names) < 2 or not any(names[1:]):
+    units = [cell.strip("[]()") for cell in row]
+    if len(above) > 1 and len(above[-2]) == len(row) and _only_units(units, above[-2]):
+        row = [cell.strip() for cell in above[-2]]
+    else:
+        pairs = [match.groups() if (match := _UNIT.fullmatch(cell[:500])) else (cell, "") for cell in row]
+        row, units = [name for name, _ in pairs], [unit for _, unit in pairs]
+    if not any(row[1:]):
         raise ModelError(f"The header before line {line} names no input. Write one such as 'time,motor'.")
-    return names
+    return [name.removeprefix("#").strip() for name in row], units
+
+
+def _only_units(row: list[str], above: list[str]) -> bool:
+    """Whether a row gives the units of the one above it, and is not itself a header below a title."""
+    clock = next((k for k, name in enumerate(above) if _TIME.fullmatch(name.strip())), 0)
+    return row[clock] in (*_SECONDS[1:], "ms") and any(above[1:])
 
 
 def _decimal_mark(cells: Cells, delimiter: str, lines: list[int]) -> str:
@@ -104,21 +116,26 @@ def _decimal_mark(cells: Cells, delimiter: str, lines: list[int]) -> str:
     places = {mark: np.argwhere(np.strings.find(cells, mark) >= 0) for mark in ".,"}
     first = {mark: f"{cells[*at[0]]!r} on line {lines[at[0, 0]]}" for mark, at in places.items() if len(at)}
     if len(first) == 2:
-        raise ModelError(f"The numbers mix points ({first['.']}) and commas ({first[',']}). Remove thousands marks.")
+        raise ModelError(f"The numbers mix points ({first['.']}) and commas ({first[',']}). {_SAY}")
     mark = next(iter(first), ".")
     grouped = (re.fullmatch(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+", cell) for cell in cells[*places[mark].T])
     if first and mark != ("," if delimiter == ";" else ".") and all(grouped):
-        raise ModelError(
-            f"The mark in {first[mark]} may be a decimal one or may group thousands. "
-            f"Remove it, or add a digit, or load with decimal={mark!r}."
-        )
+        raise ModelError(f"The mark in {first[mark]} may be a decimal one or may group thousands. {_SAY}")
     return mark
 
 
 def _numbers(cells: Cells, mark: str, names: list[str], lines: list[int]) -> Array:
+    other = "," if mark == "." else "."
+    grouped = re.compile(rf"[-+−]?[1-9]\d{{0,2}}([{other}]\d{{3}})+([{mark}]\d*)?")
+    for place in map(tuple, np.argwhere(np.strings.find(cells, other) >= 0)):
+        if grouped.fullmatch(cells[place]):
+            cells[place] = cells[place].replace(other, "")
+
     def converted(text: Cells) -> Array | None:
+        for old, new in ((other, "?"), (mark, "."), ("−", "-")):
+            text = np.strings.replace(text, old, new)
         try:
-            values = np.strings.replace(np.strings.replace(text, mark, "."), "−", "-").astype(float)
+            values = text.astype(float)
         except ValueError:
             return None
         return values if np.isfinite(values).all() else None

@@ -96,20 +96,22 @@ class Tag(Element):
 
 def parse_xml(data: bytes) -> Tag:
     """The root element. Prefixes stay part of the names, since robot files often leave them undeclared."""
+    if data.count(b"<") - data.count(b"</") > MOST_ELEMENTS:
+        raise ModelError(f"The file has more than the limit of {MOST_ELEMENTS} elements. Split the model.")
     content = data.lstrip()
     skipped = data.count(b"\n", 0, len(data) - len(content))
     parser, builder = expat.ParserCreate(), TreeBuilder(element_factory=Tag)
-    count = depth = 0
+    depth = 0
 
     def start(name: str, attributes: dict[str, str]) -> None:
-        nonlocal count, depth
-        count, depth = count + 1, depth + 1
+        nonlocal depth
+        depth += 1
         tag: Tag = builder.start(name, attributes)  # type: ignore[assignment]
         tag.line = parser.CurrentLineNumber + skipped
         if name.startswith("xacro:"):
             raise tag.fault(f"is a macro. {_XACRO}")
-        if count > MOST_ELEMENTS or depth > DEEPEST:
-            raise tag.fault(f"passes the limit of {MOST_ELEMENTS} elements, nested {DEEPEST} deep. Split the model.")
+        if depth > DEEPEST:
+            raise tag.fault(f"is nested past the limit of {DEEPEST} deep. Split the model.")
 
     def end(name: str) -> None:
         nonlocal depth

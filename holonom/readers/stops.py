@@ -20,7 +20,7 @@ _INSETS = (
     0.02,
     0.1,
     0.3,
-)  # of a range: how far inside it a joint is put, in each round that finds it outside
+)  # how far inside its range a joint is put, in each round that finds it outside
 
 
 def add_stops(draft: Draft) -> None:

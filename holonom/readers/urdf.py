@@ -14,6 +14,7 @@ from .source import Tag, by_name
 
 _KINDS = {kind: kind for kind in ("revolute", "prismatic", "fixed", "floating", "planar", "spherical")}
 _KINDS |= {"continuous": "revolute", "ball": "spherical"}
+_BESIDE = (".yaml", ".yml", ".YAML", ".YML")
 _KNOWN = {  # what else these hold is named in the warning, as it may matter
     "robot": "link joint loop loop_joint transmission material gazebo sensor ros2_control",
     "link": "inertial visual collision contact material origin surface self_filter collision_checking",
@@ -38,7 +39,7 @@ def read_urdf(robot: Tag, path: Path, *, floating: bool | None) -> Draft:
     reader = _Reader(robot, path, floating=bool(floating))
     for loop in robot.all("loop") + robot.all("loop_joint"):
         reader.add_loop(loop)
-    if beside := next((other for end in (".yaml", ".yml") if (other := path.with_suffix(end)).is_file()), None):
+    if beside := next((other for end in _BESIDE if (other := path.with_suffix(end)).is_file()), None):
         with blame(f"In {beside.name} beside it:"):
             reader.add_listed_loops(beside)
     if reader.bodies[reader.root] != GROUND:
@@ -157,7 +158,9 @@ class _Reader:
 
     def add_listed_loops(self, path: Path) -> None:
         """The loops and motors of a YAML file."""
-        loops = read_loops(path)
+        if (loops := read_loops(path)) is None:
+            self.draft.remark("Not read: a YAML file with no 'closed_loop'", path.name)
+            return
         links = {name: child for name, (_, child) in self.ends.items()} | {name: name for name in self.links}
         for first, second, kind in loops.pairs:
             a, b = (look_up(links, name, "link or joint") for name in (first, second))
