@@ -87,7 +87,7 @@ class PointOnCurve(Guide):
         p = self.offset(motion, origin)
         # The residual is stationary at the nearest point. So the search for it can be hidden from differentiation,
         # and one Newton step in plain sight makes the first three derivatives exact.
-        s = spline.wrapped(splines.frozen(_nearest(spline, p), 2.0**-30))
+        s = spline.wrapped(splines.frozen(_nearest(spline, p)))
         piece = spline.piece(s)
         s = _newton(piece, s, p)
         across = _never_along(splines.trace_curve(drawn, ends)[1])

@@ -72,6 +72,18 @@ def test_a_bead_on_a_helical_curve_moves_as_on_the_rail_through_the_same_points(
     assert run.position("bead")[:, 2] == approx(-G * 0.01 / 0.26 * (2 * T) ** 2 / 2, abs=5e-3)
 
 
+def test_long_rails_and_curves_close_loops():
+    mechanism = particle(helix(120)[0])
+    mechanism.add("wire", hn.PointOnCurve("bead", waypoints=helix(120)))
+    mechanism.add("car", hn.Sphere(1.3, center=helix(120)[0], radius=0.1))
+    mechanism.add("adrift", hn.Floating("ground", "car"))
+    for name in ("rail", "twin"):
+        mechanism.add(name, hn.Rail("ground", "car", waypoints=helix(120)))
+    run = from_file(mechanism).simulate(T)
+    for name in ("bead", "car"):
+        assert run.position(name)[:, 2] == approx(-G * 0.01 / 0.26 * T**2 / 2, abs=2e-4)
+
+
 def test_a_closed_curve_is_lapped_and_its_waypoints_may_be_parameters():
     mechanism = particle([1, 0, 0], velocity=[0, 9, 0], gravity=0, width=1.0)
     ring = [[1, 0, 0], [0, "width", 0], [-1, 0, 0], [0, -1, 0], [1, 0, 0]]

@@ -28,6 +28,14 @@ def test_parameters_are_shared_renamed_or_fixed_and_may_set_the_pose():
     assert state.position("c_bob") == approx([-3, 0, 0])
 
 
+def test_a_parameter_may_turn_a_rail():
+    track, host = hn.Mechanism(), hn.Mechanism(parameters={"angle": 0.0})
+    track.add("car", hn.Body(1.0))
+    track.add("rail", hn.Rail("ground", "car", waypoints=[[0, 0, 0], [1, 1, 0], [2, 0, 1]], coordinate=0.5))
+    host.include(track, axis=Z, angle="angle")
+    assert from_file(host).assemble(parameters={"angle": np.pi / 2}).position("car") == approx([-1, 1, 0])
+
+
 def test_assemblies_nest_and_attach_to_moving_bodies():
     pair = arm()
     pair.include(arm(), "outer_", at=["reach", 0, 0], attach={"ground": "bob"})

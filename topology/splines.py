@@ -52,16 +52,14 @@ class Spline:
         if self.periodic:
             values = ca.vertcat(values[:-1, :], values[0, :])
         # A spline is linear in its values: fit their constant part, and then each parameter's share.
-        symbols = column(*ca.symvar(values))
-        constant = ca.substitute(values, symbols, ca.SX.zeros(*symbols.shape))
-        shares = ca.evalf(ca.horzcat(ca.vec(constant.T), ca.jacobian(ca.vec(values.T), symbols))).full()
+        self._weights, shares = _terms(ca.vec(values.T))
         shares = shares.reshape(count, width, -1)
         spline = fit(knots, shares, ends)
         powers, starts = np.moveaxis(spline.c, 1, 0), knots[:-1]
         if not self.periodic:
             first, last = (np.stack([0 * shares[k], 0 * shares[k], spline(knots[k], 1), shares[k]]) for k in (0, -1))
             powers, starts = np.concatenate([[first], powers, [last]]), np.concatenate([knots[:1], knots])
-        self._starts, self._powers, self._weights = starts, powers, column(1, symbols)
+        self._starts, self._powers = starts, powers
 
     def __call__(self, x: ca.SX) -> ca.SX:
         x = self.wrapped(x)
@@ -93,23 +91,30 @@ class Spline:
         return Piece(row[0], ca.reshape(powers, -1, 4))
 
 
-def frozen(x: ca.SX, step: float) -> ca.SX:
-    """x rounded down to a tiny `step`, which hides it from differentiation."""
-    return step * ca.floor(x / step)
+def frozen(x: ca.SX) -> ca.SX:
+    """x, hidden from differentiation by a rounding that is too fine to change it."""
+    return ca.floor(x * 2.0**300) * 2.0**-300
 
 
 def _looked_up(rows: Array, edges: Array, x: ca.SX) -> ca.SX:
-    """The row for the interval between `edges` that holds x, by a search."""
-    argument, used = ca.MX.sym("x"), np.flatnonzero(rows.any(axis=0))
-    numbers = np.arange(len(rows) + 1.0)
-    # Interpolants read their tables in place, where indexing a constant would copy it on each call.
-    number = ca.interpolant("number", "linear", [np.r_[edges[0] - 1, edges, edges[-1] + 1].tolist()], numbers.tolist())
-    table = ca.interpolant("table", "linear", [numbers[:-1].tolist()], rows[:, used].ravel().tolist())
-    found = table(ca.fmin(ca.fmax(ca.floor(number(argument)), 0), len(edges)))
-    found += ca.fmin(2 + ca.sin(argument), 0)  # zero, but CasADi gives NaN for a call whose derivative it knows is zero
-    search, row = ca.Function("table_row", [argument], [found], {"never_inline": True}), ca.SX.zeros(rows.shape[1], 1)
-    row[used.tolist(), 0] = search(frozen(x, 1e-9 * float(np.diff(edges).min())))
+    """The row for the interval between `edges` that holds x. Interpolants search and read their tables in place."""
+    used, numbers = np.flatnonzero(rows.any(axis=0)), np.arange(len(rows) + 1.0).tolist()
+    number = ca.interpolant("number", "linear", [[edges[0] - 1, *edges.tolist(), edges[-1] + 1]], numbers)
+    table = ca.interpolant("table", "linear", [numbers[:-1]], rows[:, used].ravel().tolist())
+    row = ca.SX.zeros(rows.shape[1], 1)
+    row[used.tolist(), 0] = frozen(table(ca.fmin(ca.fmax(ca.floor(number(x)), 0), len(edges))))
     return row
+
+
+def _terms(values: ca.SX) -> tuple[ca.SX, Array]:
+    """Weights w, of which the first is 1, and the constant matrix A for which the column `values` is A w."""
+    weights = symbols = column(*ca.symvar(values))
+    if not ca.jacobian(values, symbols).is_constant():  # as when a parameter turns them: each is then its own weight
+        loose = [k for k, entry in enumerate(ca.vertsplit(values)) if not entry.is_constant()]
+        weights, symbols, values = values[loose], ca.SX.sym("w", len(loose)), ca.SX(values)
+        values[loose] = symbols
+    constant = ca.substitute(values, symbols, ca.SX.zeros(*symbols.shape))
+    return column(1, weights), ca.evalf(ca.horzcat(constant, ca.jacobian(values, symbols))).full()
 
 
 def trace_curve(waypoints: Array, ends: Ends) -> tuple[Array, Array]:
