@@ -122,6 +122,11 @@ class Driver(Constraint):
     relative = True
     portable = True
 
+    @property
+    @override
+    def smooth(self) -> bool:
+        return self.function is None
+
     @override
     def check(self) -> None:
         if (self.times is None) != (self.coordinates is None):

@@ -17,6 +17,11 @@ class Constraint(Part, abstract=True):
     unit: ClassVar[str | None] = None  # of every residual, if known: "m" or "rad"
     relative: ClassVar[bool] = False  # true if moving all its bodies as one changes nothing
 
+    @property
+    def smooth(self) -> bool:
+        """True if its rate is known never to jump with time, which spares each run the search for such a jump."""
+        return False
+
     def residual(self, motion: Motion) -> ca.SX:
         """g(q, t), which is held at zero."""
         return column()

@@ -101,6 +101,22 @@ def test_a_driver_joins_samples_with_a_spline_and_coasts_past_their_ends(coordin
     assert run.effort("drive") == approx(torque(angle, spline(inside, 2) * (t == inside)), abs=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("function", "words"), [(lambda t: ca.fmin(t, 0.5), "speed"), (lambda t: ca.if_else(t > 0.5, 1, 0), "position")]
+)
+def test_a_driver_cannot_jump_or_turn_a_corner(function, words):
+    system = hn.System(driven_pendulum(hn.Driver("hinge", function=function)))
+    assert system.simulate(0.5).coordinate("hinge")[-1] == approx(float(function(0.5)))
+    with pytest.raises(hn.ModelError, match=rf"{words}.*'drive'.*t = 0\.5 s"):
+        system.simulate(2.0)
+
+
+def test_a_driver_may_be_made_of_pieces_that_join_smoothly():
+    driver = hn.Driver("hinge", function=lambda t: ca.fmax(t - 0.5, 0) ** 2 - ca.fmax(t - 1, 0) ** 2)
+    run = hn.System(driven_pendulum(driver)).simulate([0, 0.4, 0.7, 2])
+    assert run.coordinate("hinge") == approx([0, 0, 0.04, 1.25], abs=1e-6)
+
+
 def test_periodic_samples_repeat_and_may_hold_parameters():
     driver = hn.Driver("hinge", times=[0, 0.3, 0.5, 1], coordinates=[0, "peak", -0.2, 0], periodic=True)
     run = from_file(driven_pendulum(driver, peak=0.1)).simulate(np.linspace(0, 3, 14), parameters={"peak": 0.7})
