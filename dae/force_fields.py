@@ -14,6 +14,8 @@ from .body_forces import site
 from .forces import Force, Load
 from .laws import traced
 
+_MOST_ATTRACTING = 300
+
 
 @dataclass(frozen=True)
 class Gravitation(Force):
@@ -28,6 +30,8 @@ class Gravitation(Force):
     def check(self) -> None:
         if len(set(self.between)) < max(len(self.between), 2):
             raise ModelError("'between' must name two or more bodies, each once.")
+        if len(self.between) > _MOST_ATTRACTING:
+            raise ModelError(f"every pair is summed, so it takes at most {_MOST_ATTRACTING} bodies. Name fewer.")
         if GROUND in self.between:
             raise ModelError("the ground has no mass. For a centre that stays put, weld a body to the ground.")
 

@@ -134,7 +134,7 @@ class JointFriction(Force):
         damping = 2 * ca.sqrt(stiffness * inertia) if self.damping is None else self.damping
         if self._loaded:
             # The load depends on the friction itself. Following it with a short lag breaks that circle.
-            load, followed = ca.sqrt(ca.sumsqr(motion.load(self.joint).force) + touching.TINY), motion.state("load")
+            load, followed = ca.sqrt(ca.sumsqr(motion.load(self.joint).force) + touching.TINY**2), motion.state("load")
             states["load"] = Evolution(frequency * (load - followed), load, 100 * model.mass * model.size * pace**2)
             pressed = self._lever(motion) * ca.fmax(followed, 0)
             coefficients = touching.levels(self.static_coefficient, self.kinetic_coefficient)

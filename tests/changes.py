@@ -47,8 +47,8 @@ class Placement(NamedTuple):
                 for key, value in part.items():
                     if key in factors:
                         part[key] = factors[key] * np.array(value)
-                    elif key in ("at", "center"):
-                        part[key] = length * R @ value + self.shift
+                    elif key in ("at", "child_at", "center", "waypoints"):
+                        part[key] = length * np.array(value) @ R.T + self.shift
                     elif key in ("axis", "axis2", "x_axis", "normal"):
                         part[key] = R @ value
                     elif key == "inertia":
@@ -65,6 +65,8 @@ class Placement(NamedTuple):
 def reversed_joint(joint):
     """The table of the same joint, as drawn, seen from its child. A single coordinate keeps its sign."""
     joint = joint | {"parent": joint["child"], "child": joint["parent"]}
+    if joint["type"] == "rail":  # drawn where `child_at` lies
+        return joint | {"waypoints": 2 * np.array(joint["child_at"]) - joint["waypoints"]}
     if joint["type"] == "universal":
         joint |= {"axis": np.negative(joint["axis2"]), "axis2": np.negative(joint["axis"])}
         return joint | ({"rate": joint["rate"][::-1]} if "rate" in joint else {})

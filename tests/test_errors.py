@@ -1,8 +1,11 @@
 """A faulty mechanism or request is refused, naming the part and the remedy."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from mechanisms import X, Z, parallelogram, pendulum, slider_crank
+from stations import STATIONS
 
 import holonom as hn
 
@@ -38,11 +41,39 @@ def edited(mechanism, path, value):
         ("gravity", [0, np.inf, 0], "'gravity'"),
         ("gravty", X, "Did you mean 'gravity'"),
         ("format", 2, "Upgrade"),
+        ("format", np.ones(2), "Write format = 1"),
+        ("bodies.rod", hn.Point("ground", X), "'rod'.*Move it to the points"),
+        ("forces.pull", {"type": "gravitation", "between": list(map(str, range(301)))}, "'pull'.*at most 300"),
     ],
 )
 def test_a_faulty_part_is_named(path, value, words):
     with pytest.raises(hn.ModelError, match=words):
         hn.System(hn.Mechanism.from_dict(edited(pendulum(), path, value))).simulate(0.1)
+
+
+def test_the_number_of_bodies_is_limited():
+    mechanism = pendulum()
+    mechanism.bodies |= dict.fromkeys(map(str, range(19_999)), mechanism.bodies["rod"])
+    with pytest.raises(hn.ModelError, match=r"'more'.*at most 20000 bodies"):
+        mechanism.add("more", hn.Body(1.0))
+
+
+ODD = [None, True, 0, -1, 1e-300, 1e44, 10**400, np.nan, "", "ground", "body", "joint", "eye", b"x", 1j, {}, {"a": 1}]
+ODD += [[], [[]], [0], [0, 0, 0], [1e30, 1, 0], ["body", "body"], [[1, 2], [3]], [None] * 3, np.eye(3)]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_odd_field_gives_a_model_or_a_model_error(seed):
+    rng, built = np.random.default_rng(seed), 0
+    for name, mechanism in STATIONS.items():
+        parts = [(section, *item) for section, own in mechanism.sections.items() for item in own.items()]
+        section, own, part = next(entry for entry in parts if entry[2].kind == name)
+        for key in ("type", *vars(part)):
+            table = edited(mechanism, f"{section}.{own}.{key}", ODD[rng.integers(len(ODD))])
+            with suppress(hn.ModelError):
+                assert np.isfinite(hn.System(hn.Mechanism.from_dict(table)).assemble().point_acceleration("eye")).all()
+                built += 1
+    assert built > 5
 
 
 @pytest.mark.parametrize("coordinates", ["joint", "absolute"])

@@ -68,7 +68,7 @@ def test_a_spin_stays_idle_when_an_export_keeps_its_joint():
 def test_a_torque_on_an_idle_spin_is_refused(force, coordinates):
     mechanism = strut()
     mechanism.add("torque", force)
-    with pytest.raises(hn.ModelError, match="'body'.*no inertia"):
+    with pytest.raises(hn.ModelError, match=r"'body'.*no inertia"):
         hn.System(mechanism, coordinates)
 
 
@@ -83,5 +83,5 @@ def test_a_torque_on_an_idle_spin_is_refused(force, coordinates):
     ids=lambda joint: joint.kind,
 )
 def test_a_particle_on_the_axis_of_its_own_hinge_is_refused(joint, coordinates):
-    with pytest.raises(hn.ModelError, match="'joint'.*no inertia"):
+    with pytest.raises(hn.ModelError, match=r"'joint'.*no inertia"):
         hn.System(hung(hn.Body(1.5, END), joint), coordinates)

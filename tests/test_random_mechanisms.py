@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from changes import Placement, shuffled
 from mechanisms import FREEDOMS, INTEGRATORS, random_body, random_joint
+from scipy.spatial.transform import Rotation
 
 import holonom as hn
 
@@ -16,7 +17,7 @@ def random_mechanism(seed, loops):
     names = ["ground", *(f"body{index}" for index in range(rng.integers(3, 6) + loops))]
     pairs = [(names[rng.integers(max(0, index - 2), index)], names[index]) for index in range(1, len(names))]
     pairs += [(names[-1 - index], names[rng.integers(2)]) for index in range(loops)]
-    kinds = rng.choice(list(FREEDOMS), len(pairs))
+    kinds = rng.choice([*FREEDOMS, "rail"], len(pairs))
     table = {
         "gravity": 5 * rng.standard_normal(3),
         "bodies": {name: random_body(rng) for name in names[1:]},
@@ -28,6 +29,11 @@ def random_mechanism(seed, loops):
     for name, joint in table["joints"].items():
         for side in ("parent", "child"):
             table.setdefault("points", {})[f"{name}.{side}"] = {"body": joint[side], "at": joint["at"]}
+        if joint["type"] == "rail":  # long, and drawn at its middle
+            middle = joint["child_at"] = joint.pop("at")
+            bends = np.insert(rng.uniform(-1, 1, (4, 3)), 2, 0, axis=0)
+            along = 4 * Rotation.random(rng=rng).apply([1, 0, 0])
+            joint |= {"waypoints": middle + bends + np.outer(range(-2, 3), along), "coordinate": 0.5}
     table["forces"] = {"spring": {"type": "spring", "between": ["joint0.child", "joint2.child"], "stiffness": 20.0}}
     return hn.Mechanism.from_dict(table)
 

@@ -73,8 +73,10 @@ class Plain:
     hint: Any
 
     def clean(self, value: object) -> Any:
-        if typing.get_origin(self.hint) is Literal and value not in (options := typing.get_args(self.hint)):
-            raise ModelError(f"cannot be {reprlib.repr(value)}. {suggestion(value, map(str, options))}")
+        if typing.get_origin(self.hint) is Literal:
+            options = typing.get_args(self.hint)
+            if not any(isinstance(value, type(option)) and value == option for option in options):
+                raise ModelError(f"cannot be {reprlib.repr(value)}. {suggestion(value, map(str, options))}")
         if self.hint in (str, bool, int) and not isinstance(value, self.hint):
             raise ModelError(f"must be of type {self.hint.__name__}, not {reprlib.repr(value)}.")
         if typing.get_origin(self.hint) is Callable and not callable(value):

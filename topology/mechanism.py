@@ -170,7 +170,7 @@ class Mechanism:
         if not isinstance(table, Mapping):
             raise ModelError(f"A mechanism is a table of keys and values, not {reprlib.repr(table)}.")
         version = table.get("format", FORMAT)
-        if version != FORMAT:
+        if not isinstance(version, int | float) or version != FORMAT:
             newer = isinstance(version, int | float) and version > FORMAT
             remedy = "Upgrade Holonom to read it." if newer else f"Write format = {FORMAT}."
             raise ModelError(f"The 'format' is {reprlib.repr(version)}, and this release reads {FORMAT}. {remedy}")
@@ -185,6 +185,8 @@ class Mechanism:
             for name, entry in entries.items():
                 with blame(title(section, name)):
                     part = entry if isinstance(entry, Part) else part_from_table(section, entry)
+                    if part.section != section:
+                        raise ModelError(f"it is a {part.kind}. Move it to the {part.section}.")
                 mechanism.add(name, part)
         mechanism.check()
         return mechanism
