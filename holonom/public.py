@@ -68,6 +68,7 @@ from topology import (
     Sphere,
     Spherical,
     Universal,
+    fields,
 )
 
 from .analysing import Equilibrium
@@ -154,6 +155,7 @@ __all__ = [
     "System",
     "Trajectory",
     "Universal",
+    "fields",
     "lagrangian",
     "load",
     "load_samples",
