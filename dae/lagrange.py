@@ -1,4 +1,4 @@
-"""A system given by its energies, as an ordinary mechanism: a joint for each coordinate, and forces that hold T and V."""
+"""A system given by its energies, as a mechanism: a joint for each coordinate, and forces that hold T and V."""
 
 import reprlib
 from collections import Counter

@@ -78,7 +78,7 @@ class Redundancy:
 
 
 def _normal_solver(A: ca.SX, softness: ca.SX) -> Callable[[ca.SX], ca.SX]:
-    """Solves (AᵀA + softness) x = b. Long rows, as of a body that many loops share, would fill AᵀA, so they border it."""
+    """Solves (AᵀA + softness) x = b. Long rows, as of a body in many loops, would fill AᵀA, so they border it."""
     count = A.size2()
     long = np.bincount(A.sparsity().row(), minlength=A.size1()) > 12 + 2 * count**0.5
     short, border = (A[np.flatnonzero(chosen).tolist(), :] for chosen in (~long, long))

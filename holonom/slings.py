@@ -4,7 +4,7 @@ The mechanism is then a tree, which needs no multipliers. Its states go back int
 results, with the rods' forces, know nothing of the links.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import casadi as ca
@@ -12,8 +12,33 @@ import networkx as nx
 import numpy as np
 
 from constraints import Distance
-from dae import Inputs, Outputs, Progress, Record, Settings, Signals, SimulationError, Start
-from topology import Body, Floating, Model, Motion, Numeric, Planar, Pose, Revolute, Spherical, column, spatial
+from dae import (
+    Equations,
+    Inputs,
+    Outputs,
+    Progress,
+    Record,
+    Settings,
+    Signals,
+    SimulationError,
+    Simulator,
+    Start,
+    equations_of_motion,
+)
+from topology import (
+    Body,
+    Floating,
+    JointSpace,
+    Model,
+    Motion,
+    Numeric,
+    Planar,
+    Pose,
+    Revolute,
+    Spherical,
+    column,
+    spatial,
+)
 
 from .engine import Engine
 from .results import Trajectory
@@ -22,25 +47,30 @@ _ALONG = column(1, 0, 0)  # a link's direction, in the axes of its joints
 _HALF_TURN = ca.diag(column(-1, -1, 1))
 
 
+class _Hinge(Revolute, abstract=True):
+    may_idle = True  # a particle turns on it with no inertia
+
+
 class _Link(NamedTuple):
     """The points that a rod joins, and the axes of its joints as drawn."""
 
     ends: tuple[str, str]
     axes: ca.SX
+    hinged: bool
 
 
 class Slings:
-    """`engine` runs the rewritten mechanism, whose joints are those of `origin` followed by the links'."""
+    """Runs the rewritten mechanism, whose joints are those of `origin` followed by the links'."""
 
-    def __init__(self, origin: Engine, normal: Any) -> None:
-        """The links are hinged about the `normal` or, if that is None, on ball joints."""
-        self.origin, self._flat = origin, normal is not None
-        model, self._links = _linked(origin.model, normal)
-        self.engine = Engine(model, absolute=False, compile=origin.compile)
-        equations, own = origin.equations, self.engine.equations
-        Q, V = (origin.quantities.of(self._of_links(k)) for k in range(2))
-        self._joints = Numeric.of([equations.x, equations.p], [Q, V])
-        self._gaps = Numeric.of([own.x, own.p], [own.rows.g])
+    def __init__(self, origin: Engine, own: Equations, links: list[_Link]) -> None:
+        self.origin, self.equations = origin, own
+        space, kinematics = JointSpace(own.model, own.kinematics), own.kinematics
+        self._simulator = Simulator(own, space, origin.compile)
+        Q, V = (column(*parts) for parts in zip(*map(self._joint_state, links), strict=True))
+        self._of_links = Numeric.of([origin.equations.x, origin.equations.p], [Q, V])
+        self._to_tree = Numeric.of([space.Q, space.V, own.p], space.to_tree(kinematics))
+        self._from_tree = Numeric.of([own.x, kinematics.near, own.p], space.from_tree(kinematics))
+        self._gaps = Numeric.of([own.q, own.p], [own.rows.g])
 
     @classmethod
     def of(cls, origin: Engine) -> Slings | None:
@@ -51,8 +81,9 @@ class Slings:
         for kind in (Floating, Planar):
             loose = {name: joint for name, joint in model.mechanism.joints.items() if isinstance(joint, kind)}
             if _rods_close_no_loop(model, loose):
-                slings = cls(origin, getattr(next(iter(loose.values())), "axis", None))
-                return None if slings.engine.equations.rows.live else slings
+                linked, links = _linked(model, getattr(next(iter(loose.values())), "axis", None))
+                own = equations_of_motion(linked)
+                return None if own.rows.live else cls(origin, own, links)
         return None
 
     def run(
@@ -61,9 +92,9 @@ class Slings:
         """From a start of `origin`. None if a rod leaves the plane of its hinges."""
         if (start := self._start(begun)) is None:
             return None
-        signals = Signals(self.engine.kinematics, inputs, outputs.times)
+        signals = Signals(self.equations.kinematics, inputs, outputs.times)
         try:
-            record = self.engine.simulator.run(start, outputs, signals, settings, progress)
+            record = self._simulator.run(start, outputs, signals, settings, progress)
         except (SimulationError, KeyboardInterrupt) as error:
             if (partial := getattr(error, "partial", None)) is not None:
                 vars(error)["partial"] = self._restored(partial)
@@ -71,37 +102,34 @@ class Slings:
         return self._restored(record)
 
     def _start(self, begun: Start) -> Start | None:
-        own, count = self.origin.from_tree(begun.x, begun.near, begun.p), self.origin.equations.s.numel()
-        Q, V = map(np.concatenate, zip(own, self._joints(begun.x, begun.p), strict=True))
-        start = self.engine.start(begun.t, Q, V, begun.p, None if begun.fresh else begun.x[len(begun.x) - count :])
-        gap = abs(self._gaps(start.x, start.p)[0]).max(initial=0)
-        return start if gap < 1e-10 * self.origin.model.reach else None
+        x, p = begun.x, begun.p
+        Q, V = map(np.concatenate, zip(self.origin.from_tree(x, begun.near, p), self._of_links(x, p), strict=True))
+        q, v, near = self._to_tree(Q, V, p)
+        if abs(self._gaps(q, p)[0]).max(initial=0) > 1e-10 * self.origin.model.reach:
+            return None
+        return Start(begun.t, np.concatenate([q, v, x[len(x) - self.equations.s.numel() :]]), near, p, begun.fresh)
 
     def _restored(self, record: Record) -> Trajectory:
         origin, count, p = self.origin, len(record.t), record.p
-        Q, V = self.engine.from_tree.over(count, record.x, record.near, p)
+        Q, V = self._from_tree.over(count, record.x, record.near, p)
         q, v, near = origin.to_tree.over(count, Q[:, : origin.space.Q.numel()], V[:, : origin.space.V.numel()], p)
         x = np.hstack([q, v, record.x[:, record.x.shape[1] - origin.equations.s.numel() :]])
         stabilised = origin.simulator.stabilised
         gains = stabilised.gain_values(stabilised.tune(float(record.t[0]), x[0], record.u[0], p), 0.0, 0.0)
         return Trajectory(origin, record._replace(x=x, near=near, gains=gains))
 
-    def _of_links(self, order: int) -> Callable[[Motion], ca.SX]:
-        return lambda motion: column(*(self._joint_state(motion, link)[order] for link in self._links))
-
-    def _joint_state(self, motion: Motion, link: _Link) -> tuple[ca.SX, ca.SX]:
+    def _joint_state(self, link: _Link) -> list[ca.SX]:
         """The coordinates and the rates of a link's two joints. The link does not spin about itself."""
-        (R_WA, R_WB), (w_WA, w_WB) = (
-            [motion.orientation(end) @ link.axes for end in link.ends],
-            [motion.angular_velocity(end) for end in link.ends],
-        )
+        motion = Motion(self.origin.kinematics)
+        R_WA, R_WB = (motion.orientation(end) @ link.axes for end in link.ends)
+        w_WA, w_WB = map(motion.angular_velocity, link.ends)
         span = motion.position(link.ends[1]) - motion.position(link.ends[0])
         w_WL = ca.cross(span, motion.derivative(span)) / ca.sumsqr(span)
         R_WL = R_WA @ _pointing(R_WA.T @ spatial.unit(span))
         turns, spins = (R_WA.T @ R_WL, R_WL.T @ R_WB), (R_WA.T @ (w_WL - w_WA), R_WL.T @ (w_WB - w_WL))
-        if self._flat:
-            return column(*(ca.atan2(R[1, 0], R[0, 0]) for R in turns)), column(*(w[2] for w in spins))
-        return column(*map(spatial.quaternion, turns)), column(*spins)
+        if link.hinged:
+            return motion.resolve(column(*(ca.atan2(R[1, 0], R[0, 0]) for R in turns)), column(*(w[2] for w in spins)))
+        return motion.resolve(column(*map(spatial.quaternion, turns)), column(*spins))
 
 
 def _pointing(direction: ca.SX) -> ca.SX:
@@ -128,10 +156,10 @@ def _rods_close_no_loop(model: Model, loose: Collection[str]) -> bool:
 
 
 def _linked(model: Model, normal: Any) -> tuple[Model, list[_Link]]:
-    """The model with links in place of its rods."""
+    """The model with links in place of its rods: hinged about the `normal` or, if that is None, on ball joints."""
     mechanism, seconds = model.mechanism.copy(), {}
     suffix = " " * max(len(name) for name in (*mechanism.bodies, *mechanism.joints))  # so that no name is taken
-    kind, settings = (Spherical, {}) if normal is None else (Revolute, {"axis": normal})
+    kind, settings = (Spherical, {}) if normal is None else (_Hinge, {"axis": normal})
     for name, rod in model.constraints.items():
         start, end = (mechanism.points[point] for point in rod.between)
         link = mechanism.add(name + suffix, Body(0.0, center=start.at))
@@ -145,5 +173,5 @@ def _linked(model: Model, normal: Any) -> tuple[Model, list[_Link]]:
         start, length = ca.substitute([start, length], [model.p], [linked.p])
         F, M = linked.frames[joint]
         linked.frames[joint] = Pose(F.R, start + length * F.R[:, 0]), M
-        links.append(_Link(rod.between, ca.substitute(F.R, linked.p, model.p)))
+        links.append(_Link(rod.between, ca.substitute(F.R, linked.p, model.p), normal is not None))
     return linked, links

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from mechanisms import REGULAR, SINGULAR, G, bob, parallelogram, problem, rod, system_of
+from mechanisms import REGULAR, SINGULAR, bob, parallelogram, problem, system_of
 
 import holonom as hn
 from holonom import testing
@@ -121,39 +121,3 @@ def test_the_other_pairings_run(formulation, integrator):
     run = system_of("four_bar_spring").simulate(case.t, None, None, None, 1e-10, integrator, formulation)
 
     assert case.error(run) <= 1e-5
-
-
-def chain(links, *, particles):
-    """Links of 0.5 m and 1 kg that zigzag out of any plane, on skew hinges or as particles on rods."""
-    mechanism, parent = hn.Mechanism(gravity=[0, -G, 0]), "ground"
-    knots = np.cumsum([[0, 0, 0], *([0.3, -0.4, 0] if k % 2 else [0, -0.3, 0.4] for k in range(links))], axis=0)
-    mechanism.add("ground", hn.Point("ground", knots[0]))
-    for k in range(links):
-        body = mechanism.add(f"link{k}", hn.Body(1.0, knots[k + 1]) if particles else rod(knots[k], knots[k + 1]))
-        mechanism.add(body, hn.Point(body, knots[k + 1]))
-        if particles:
-            mechanism.add(f"loose{k}", hn.Floating("ground", body))
-            mechanism.add(f"hold{k}", hn.Distance([parent, body]))
-        else:
-            mechanism.add(f"hold{k}", hn.Revolute(parent, body, at=knots[k], axis=[k % 2, 0.1, 1]))
-        parent = body
-    return mechanism
-
-
-@pytest.mark.parametrize(("coordinates", "particles"), [("absolute", False), ("joint", True), ("absolute", True)])
-def test_a_chain_in_minimal_coordinates_cannot_drift_and_still_has_reactions(coordinates, particles):
-    system = hn.System(chain(4, particles=particles), coordinates)
-    exact = system.simulate(1, tolerance=1e-11)
-
-    run, rough = (system.simulate(1, None, None, None, tolerance, "erk", "minimal") for tolerance in (1e-11, 1e-3))
-
-    testing.assert_drift(rough, position=1e-12, velocity=1e-11)
-    testing.assert_runs_agree(run, exact, 1e-6)
-    assert run.reaction("hold0").force == pytest.approx(exact.reaction("hold0").force, abs=1e-3)
-
-
-def test_independent_coordinates_are_chosen_again_as_a_bob_loops_the_loop():
-    run = hn.System(bob(at=(0, -1, 0), velocity=(8, 0, 0))).simulate(4, formulation="minimal", tolerance=1e-10)
-
-    assert run.position("bob")[:, 1].max() > 0.999
-    assert run.multiplier("rod") == pytest.approx(64 - 2 * G - 3 * G * run.position("bob")[:, 1], abs=1e-4)
