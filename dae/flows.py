@@ -12,11 +12,11 @@ from .transcription import Outcome
 
 
 def integrator(
-    export: Export, problem: dict[str, ca.SX], times: Array, tolerance: float, *, stiff: bool
+    problem: dict[str, ca.SX], scales: Array, times: Array, tolerance: float, *, stiff: bool = False
 ) -> ca.Function:
-    """For a `problem` in the export's x. It takes and gives x over its scales."""
-    scales, scaled = ca.DM(export.scales.x), ca.SX.sym("x", export.x.numel())
-    ode = ca.cse(ca.substitute(problem["ode"], export.x, scaled * scales) / scales)
+    """It takes and gives x over its `scales`."""
+    sizes, scaled = ca.DM(scales), ca.SX.sym("x", len(scales))
+    ode = ca.cse(ca.substitute(problem["ode"], problem["x"], scaled * sizes) / sizes)
     settings: dict[str, Any] = {"abstol": tolerance, "reltol": tolerance, "show_eval_warnings": False}
     plugin = "rosenbrock" if stiff else "erk"
     return ca.integrator("flow", plugin, problem | {"x": scaled, "ode": ode}, times[0], times[1:].tolist(), settings)
@@ -30,7 +30,7 @@ class Checker:
         share, h = ca.SX.sym("share"), ca.SX.sym("h")
         ode = h * export.explicit_ode.call([x, u, p, t + share * h])[0]
         problem = {"x": x, "t": share, "p": column(u, p, t, h), "ode": ode}
-        self._flow, self.export = integrator(export, problem, np.arange(2.0), 1e-4 * tolerance, stiff=False), export
+        self._flow, self.export = integrator(problem, export.scales.x, np.arange(2.0), 1e-4 * tolerance), export
         self._drift = Numeric.of([x, p, t], [export.invariants[: len(export.positions), 0]])
 
     def error(self, outcome: Outcome) -> float:
@@ -61,7 +61,7 @@ def unsteerable(export: Export, tangents: Array, x: Array, t: float) -> Array:
     strength = np.linalg.norm(effects, axis=0)
     kick = np.divide(scales.u, strength, out=scales.u.copy(), where=strength > 0)
     problem = {"x": own, "u": u, "p": p, "t": time, "ode": ode}
-    flow = integrator(export, problem, t + np.linspace(0, 2 * scales.t, count + 1), 1e-11, stiff=False)
+    flow = integrator(problem, export.scales.x, t + np.linspace(0, 2 * scales.t, count + 1), 1e-11)
     shaken = np.random.default_rng(0).standard_normal((len(kick), count))
     along, pushes, basis = ca.MX.sym("along", count), ca.MX.sym("pushes", *shaken.shape), tangents / scales.x[:, None]
     inputs = ca.repmat(ca.DM(export.u0), 1, count) + ca.diag(ca.DM(kick)) @ pushes

@@ -34,6 +34,7 @@ def along(boundary: Boundary, first: Array, path: Array, t: Array, *, steady: bo
     changes = np.diff(_between(progress * lengths[-1], lengths, path), axis=0)
     changes[:, nq:] = 0
     x, known = boundary.marched(first, t, changes), (export.u0, export.p0, t[:, None])
+    x[-1] = path[-1]
     symbols = [equations.x, equations.u, equations.p, equations.t]
     (rates,) = Numeric.of(symbols, [ca.jacobian(equations.kinematics.q_dot, equations.v)]).over(len(t), x, *known)
     x[:, nq : nq + nv] = _fitted(rates.reshape(-1, nq, nv), np.gradient(x[:, :nq], t, axis=0))

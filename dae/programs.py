@@ -197,6 +197,8 @@ class Program:
         try:
             opti.solve()
         except RuntimeError as error:
+            if "option" in (said := str(error).splitlines()[-1].split(": ", 1)[-1]):
+                raise ModelError(f"{said}. Correct the solver's `options`.") from None
             if "return_status" not in str(error):
                 raise
         stats, unknowns = opti.stats(), np.ravel(opti.debug.value(self._x))

@@ -12,6 +12,8 @@ from .runs import SAME_TIME
 from .signals import Signals
 from .switches import Switches
 
+_PROBE = 1e-2  # of the scales
+
 
 def simulation(
     export: Export, times: Array, signals: Signals, law: ca.SX, result: ca.SX, tolerance: float
@@ -30,18 +32,21 @@ def simulation(
     apart = np.minimum(times[after] - breaks, breaks - times[after - 1]) > close
     grid = np.union1d(times, breaks[apart & (np.diff(breaks, prepend=-np.inf) > close)])
     stiff = any(one.force.stiff for one in export.equations.loadings.values())
-    problem = {"x": x, "u": column(u, ramp, since), "p": p, "t": t, "ode": ode}
-    flow = integrator(export, problem, grid, tolerance, stiff=stiff)
+    # Steps are chosen for the states alone, so near rest they would be too long for the derivatives. A small
+    # disturbance that the inputs keep shaking is integrated alongside, to stand for those.
+    random, scales = np.random.default_rng(0), export.scales
+    probe, shake = ca.SX.sym("probe", x.numel()), ca.SX.sym("shake")
+    probed = ca.jtimes(ode, column(x, u), column(probe, shake * ca.DM(scales.u * random.uniform(0.5, 1, u.numel()))))
+    problem = {"x": column(x, probe), "u": column(u, ramp, since, shake), "p": p, "t": t, "ode": column(ode, probed)}
+    flow = integrator(problem, np.tile(scales.x, 2), grid, tolerance, stiff=stiff)
 
-    start, given, added = (
-        ca.MX.sym("x", x.numel()),
-        ca.MX.sym("p", p.numel()),
-        ca.MX.sym("added", u.numel(), len(times) - 1),
-    )
-    (values, slopes), scales = signals.pieces(grid, close), ca.DM(export.scales.x)
+    start, given = ca.MX.sym("x", x.numel()), ca.MX.sym("p", p.numel())
+    added, (values, slopes) = ca.MX.sym("added", u.numel(), len(times) - 1), signals.pieces(grid, close)
     inputs = ca.DM(values.T) + added[:, (np.searchsorted(times[:-1], grid, side="right") - 1).tolist()]
-    controls = ca.vertcat(inputs, ca.DM(slopes.T), ca.DM(grid).T)[:, :-1]
-    states = ca.horzcat(start, ca.diag(scales) @ flow(x0=start / scales, u=controls, p=given)["xf"])
+    controls = ca.vertcat(inputs, ca.DM(np.vstack([slopes.T, grid, _PROBE * random.standard_normal(len(grid))])))
+    first = ca.vertcat(start / ca.DM(scales.x), ca.DM(_PROBE * random.standard_normal(x.numel())))
+    later = flow(x0=first, u=controls[:, :-1], p=given)["xf"][: x.numel(), :]
+    states = ca.horzcat(start, ca.diag(ca.DM(scales.x)) @ later)
     shown = np.searchsorted(grid, times).tolist()
     read = ca.Function("read", [x, u, p, t], [ca.substitute(result, u, u + law)], {"cse": True}).map(len(times))
     results = read(states[:, shown], inputs[:, shown], given, ca.DM(times).T)

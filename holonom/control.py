@@ -19,8 +19,6 @@ from .posing import Posed, Statement, duration_range, table
 from .results import State, Trajectory
 from .starts import Parameters
 
-_GUESSED = 41  # times in a first guess
-
 
 class Plan(Trajectory):
     """An optimal motion at the ends of its intervals, with its `cost` and the solver's `iterations`."""
@@ -85,7 +83,7 @@ class OptimalControl:
         self._levels = (
             list(METHODS[method].levels) if points is None else [_count(points, "points", METHODS[method].levels[-1])]
         )
-        self._checks = points is None
+        self._system = system
         span = duration_range(duration)
         start = AnyState() if start is None and isinstance(end, Cycle) else start
         named = {name: _value(name, value) for name, value in table(values, "values").items()}
@@ -95,7 +93,7 @@ class OptimalControl:
         pole, pace = 0.5 * self._intervals / span.guess, 3 / span.guess
         self._posed = keeping_joints(lambda keep: Posed(Dae(state, keep=keep, pole=pole, least_pace=pace), statement))
         self.dae = self._posed.dae
-        self._checker = Checker(self.dae.export, self._tolerance) if self._checks else None
+        self._checker = Checker(self.dae.export, self._tolerance) if points is None else None
         self._program = self._transcribed()
 
     def _transcribed(self) -> Transcription:
@@ -138,10 +136,10 @@ class OptimalControl:
             outcome = self._program.resume(guess.solution[1], known)
             if outcome.iterate.success and not posed.missed(outcome, settings):
                 return self._plan(outcome)
-        if guess is None:
-            first = posed.guess(x, t + np.linspace(0, posed.statement.duration.guess, _GUESSED), named)
-        else:
-            first = self._followed(guess)
+        times = t + posed.statement.duration.guess * self._program.shares
+        if guess is None and not len(dae.u0) and posed.statement.end is None:  # nothing steers, so it runs its course
+            guess = self._system.simulate(times, State(dae.engine, dae.record(times[:1], x[None], dae.u0[None], p)))
+        first = posed.guess(x, times, named) if guess is None else self._followed(guess)
         return self._settled(first, known, settings)
 
     def _settled(self, guess: Guess, known: Array, settings: Array) -> Plan:
@@ -189,7 +187,7 @@ class OptimalControl:
     def _followed(self, run: Trajectory) -> Guess:
         if not isinstance(run, Trajectory) or len(run) < 2:
             raise ModelError(f"The guess must be a trajectory of two or more times, not {run!r}.")
-        run = run[:: max(1, len(run) // (10 * self._intervals))]
+        run = run[:: max(1, len(run) // (20 * self._intervals))]
         u = np.hstack([np.empty((len(run), 0)), *(run.table("input", name) for name in self.dae.engine.model.inputs)])
         duration = float(run.t[-1] - run.t[0])
         return Guess((run.t - run.t[0]) / duration, self.dae.vector(run), u, duration, self.dae.p0)
