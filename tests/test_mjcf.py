@@ -189,6 +189,7 @@ def test_one_warning_names_all_that_is_left_out(tmp_path):
     [
         ('<body><joint typ="hinge"/></body>', "MuJoCo refuses.*typ"),
         ('<replicate count="999">' * 3 + '<geom size="1"/>' + "</replicate>" * 3, "limit"),
+        ('<body pos="0 nan 0"/>', "Line 1.*'pos'"),
         ('<include file="bad.xml"/>', "includes itself"),
     ],
 )

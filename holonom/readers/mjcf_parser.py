@@ -1,9 +1,12 @@
 """MuJoCo's own compiler, as the parser of MJCF."""
 
 import math
+import reprlib
 import warnings
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from topology import ModelError, blame
 
@@ -40,6 +43,7 @@ def _expanded(tag: Tag, folder: Path, files: list[tuple[str, bytes]], depth: int
     """
     if depth > 600 or len(files) > MOST_FILES:
         raise tag.fault("is nested too deep, or includes itself.")
+    _require_finite(tag)
     count = 1.0
     for child in tag.all("*"):
         count += _expanded(child, folder, files, depth + 1)
@@ -51,6 +55,17 @@ def _expanded(tag: Tag, folder: Path, files: list[tuple[str, bytes]], depth: int
         counts = tag.numbers("count", len(tag.word("count", "1").split()), "1")
         count *= math.prod(min(max(factor, 1.0), 1e9) for factor in counts[:3].tolist())
     return min(count, 1e9)
+
+
+def _require_finite(tag: Tag) -> None:
+    """MuJoCo lets NaN and infinity through. Only a range has a use for the latter."""
+    for key, text in tag.items():
+        try:
+            sizes = abs(np.array(text.split(), float))
+        except ValueError:
+            continue
+        if key != "name" and not (sizes <= (math.inf if key.endswith("range") else 1e30)).all():
+            raise tag.fault(f"has {reprlib.repr(text)} for {key!r}. Write finite numbers.")
 
 
 def _strip(spec: Any, folder: Path, draft: Draft) -> None:

@@ -14,6 +14,7 @@ type Ranges = dict[str, tuple[float, float]]
 
 NO_LIMIT = 1e9  # files write "none" as 1e16, 1e308 or inf
 ROUNDING = 1e-7
+_LONGEST_WALK = 10  # radians, or sizes
 _INSETS = (
     0.0,
     0.0,
@@ -95,7 +96,8 @@ def _start_loops(draft: Draft, ranges: Ranges, written: Table) -> None:
             ends += np.minimum(np.diff(ends), 1) * [inset, -inset]
             aims = {name: np.clip(local.Q[places[name]], *end) for name, end in zip(names, ends, strict=True)}
             target, held = assembly.put_coordinates(local.Q, aims)
-            trial = manifold.close(manifold.at(target)) if jump else manifold.walk(local, target, held)
+            far = abs(manifold.difference(target, local.Q)).max() > _LONGEST_WALK
+            trial = manifold.close(manifold.at(target)) if jump or far else manifold.walk(local, target, held)
             local = trial if trial.gap < RANK_TOLERANCE else local
         return local.Q
 
