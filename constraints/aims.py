@@ -77,6 +77,9 @@ class Aims:
     def __init__(self, space: JointSpace, aims: Sequence[Aim]) -> None:
         self.space, self.aims, self.sizes = space, aims, [aim.size(space.model) for aim in aims]
         self.y = ca.SX.sym("y", sum(self.sizes))
+        layouts = (aim.layout(space.model) for aim in aims)
+        lengths = [length for plain, turns in layouts for length in (*plain, *[False] * 4 * turns)]
+        self.units: Array = np.where(lengths, space.model.size, 1.0)  # of y
 
     def misses(self, kinematics: Kinematics) -> list[ca.SX]:
         """Of each aim, in terms of a tree's coordinates."""

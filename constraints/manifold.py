@@ -19,6 +19,7 @@ type Pursuit = Callable[[Local], tuple[Array, Array]]  # how far some quantities
 
 _STRIDE = 0.3  # radians, or sizes: short enough for the linearised constraints to hold roughly
 _MOST_STRIDES = 5000
+_TRIES = 16  # to leave a singular pose, where few of the directions that seem open lead anywhere
 
 
 class Local(NamedTuple):
@@ -206,7 +207,7 @@ class Manifold:
         """This pose or, if it is singular, an ordinary one near it; and the rows that are independent there."""
         found = local, independent_rows(local.G.dense())
         if len(found[1]) < len(np.unique(local.G.rows)):
-            for nearby in self.neighbours(local, 0.05, 3):
+            for nearby in self.neighbours(local, 0.05, _TRIES):
                 if nearby.gap < 1e4 * self.rounding:
                     return max(found, (nearby, independent_rows(nearby.G.dense())), key=lambda pair: len(pair[1]))
         return found
@@ -223,5 +224,6 @@ class Manifold:
             change = -change if index % 2 else project(random.standard_normal(len(change)))
             if (length := float(abs(change).max(initial=0))) < 1e-3:
                 return
-            if (nearby := self.close(self.moved(local.Q, change * distance / length))).gap < RANK_TOLERANCE:
+            free = np.arange(len(change)) != abs(change).argmax()  # or else a singular pose would draw it back
+            if (nearby := self.close(self.moved(local.Q, change * distance / length), free)).gap < RANK_TOLERANCE:
                 yield nearby

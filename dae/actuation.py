@@ -60,10 +60,8 @@ class Actuation:
             evolve = Numeric(self._evolve.mapaccum(count))
             moving.x[:, -own:] = evolve(np.zeros(own), rows, np.tile(p, count))[0].reshape(count, own)
             found = self._bridged(moving, u, shares, p)
-            if all(
-                abs(a - b).max(initial=0) <= 1e-9 * abs(a).max(initial=0)
-                for a, b in zip(found[:2], before, strict=False)
-            ):
+            pairs = (found.u, before.u), (found.lam, before.lam)
+            if all(abs(a - b).max(initial=0) <= 1e-9 * abs(a).max(initial=0) for a, b in pairs):
                 break
         return found
 
@@ -104,12 +102,8 @@ class Actuation:
     @cached_property
     def _pass(self) -> Batched:
         """One Newton step in u and λ."""
-        equations, rows, live, model = (
-            self.equations,
-            self.equations.rows,
-            self.equations.rows.live,
-            self.equations.model,
-        )
+        equations = self.equations
+        rows, live, model = equations.rows, equations.rows.live, equations.model
         u, lam, units, scales = equations.u, equations.lam, column(equations.v_units), column(rows.scales[live])
         shares, softness, alike = ca.SX.sym("shares", u.numel()), ca.SX.sym("softness"), ca.SX.sym("alike")
         G = ca.diag(1 / scales) @ rows.jacobian[live, :] @ ca.diag(units)
@@ -148,11 +142,10 @@ class Actuation:
     @cached_property
     def _evolve(self) -> ca.Function:
         """The forces' own states after a step of implicit Euler or, if the step is zero, at their start."""
-        equations, h = self.equations, ca.SX.sym("h")
+        equations, reactions, h = self.equations, Reactions(self.equations), ca.SX.sym("h")
         s, last, evolutions = equations.s, ca.SX.sym("last", equations.s.numel()), equations.evolutions.values()
         rate, start = (
-            Reactions(equations).with_loads(column(*(getattr(one, key) for one in evolutions)))
-            for key in ("rate", "start")
+            reactions.with_loads(column(*(getattr(one, key) for one in evolutions))) for key in ("rate", "start")
         )
         residual = ca.if_else(h > 0, s - last - h * rate, s - start)
         slope = ca.jacobian(residual, s) + ca.SX(ca.Sparsity.diag(s.numel()), 0)

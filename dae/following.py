@@ -5,6 +5,7 @@ The quintics between them then give every sample a guess so close that one pass 
 carries the motion straight through a dead centre.
 """
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from constraints import RANK_TOLERANCE, Assembly, Local, Manifold
 from topology import Array, ModelError, Numeric
 
 from .corrector import Corrected, Corrector
-from .paths import Jets, between
+from .jets import Jets, between, rates_between, smoothed
 
 _ERROR = 4e-8  # radians, or sizes: of a knot's guess. Between knots the guesses are 500 times closer.
 _ASTRAY = 1e-4  # a sample this far from its guess shows that the knots have stepped over something
@@ -47,24 +48,46 @@ class Following:
 
     def samples(self, Q: Array, V: Array) -> Corrected:
         """At all times."""
-        times, first, stops = self.times, self._first(Q, V), np.zeros(0)
-        targets = self.targets(times)
+        times, first, corrector = self.times, self._first(Q, V), self.corrector
         if len(times) == 1 and first.at.fits[0]:
             return first.at
+        targets, stops = self.targets(times), np.zeros(0)
+        if corrector.linear and not self._open:
+            found = self._filled([first], targets)[0]
+            if found.fits.all():
+                return found
+        if not self._integrated and (guide := smoothed(times, targets[:, 0], corrector.aims.units)):
+            with suppress(ModelError):  # knots that followed the noise would outnumber the samples
+                rough = Following(corrector, self.stage, guide, times, self.p)
+                found, strays = self._filled(rough._knots(rough._first(Q, V), stops), targets)
+                if found.fits.all() and strays.max() < 0.1:
+                    return found
         for _ in range(8):
-            if direct := self.corrector.linear and not self._open:
-                knots = [first]
-            else:
-                knots = self._march(first, times[0], stops)[:0:-1] + self._march(first, times[-1], stops)
-            nodes = np.array([knot.t for knot in knots])
-            jets, near = np.concatenate([k.at.jets for k in knots]), np.concatenate([k.at.near for k in knots])
-            guesses, before = between(nodes, jets, times), np.searchsorted(nodes[1:], times)
-            found = self.corrector(times, guesses, near[before], targets, self.p, self._pace)
-            strays = abs((found.jets[:, 0] - guesses[:, 0]) / self._units).max(axis=1, initial=0) * (not direct)
+            knots = self._knots(first, stops)
+            found, strays = self._filled(knots, targets)
             if not len(wrong := np.flatnonzero(~found.fits | (strays > _ASTRAY))):
                 return found
-            stops = np.union1d(stops, times[wrong[np.unique(before[wrong], return_index=True)[1]]])
-        raise self._stalled(knots[before[wrong[0]]], times[wrong[0]])
+            before, firsts = np.unique(np.searchsorted([k.t for k in knots[1:]], times[wrong]), return_index=True)
+            stops = np.union1d(stops, times[wrong[firsts]])
+        raise self._stalled(knots[before[0]], times[-1])
+
+    @property
+    def _integrated(self) -> bool:
+        """Whether the equations leave the pose open, as rolling does, so that it is the integral of the rates."""
+        return self._open or self.corrector.nonholonomic
+
+    def _knots(self, first: Knot, stops: Array) -> list[Knot]:
+        return self._march(first, self.times[0], stops)[:0:-1] + self._march(first, self.times[-1], stops)
+
+    def _filled(self, knots: list[Knot], targets: Array) -> tuple[Corrected, Array]:
+        """All samples, and how far each is from its guess."""
+        times, nodes = self.times, np.array([knot.t for knot in knots])
+        jets, near = np.concatenate([k.at.jets for k in knots]), np.concatenate([k.at.near for k in knots])
+        guesses, near = between(nodes, jets, times), near[np.searchsorted(nodes[1:], times)]
+        if self._integrated:
+            guesses[:, 1:] = rates_between(nodes, jets, times)
+        found = self.corrector(times, guesses, near, targets, self.p, self._pace)
+        return found, abs((found.jets[:, 0] - guesses[:, 0]) / self._units).max(axis=1, initial=0)
 
     def _first(self, Q: Array, V: Array) -> Knot:
         """A knot at the first time or, if the pose is singular there, a little later."""
@@ -91,7 +114,8 @@ class Following:
         spectra = [self._spectrum(t, local)]
         if count and spectra[0][count - 1] < _FIRM:
             manifold = self._manifold(t)
-            spectra += [self._spectrum(t, other) for other in (manifold.at(begun), *manifold.neighbours(local, 0.1, 2))]
+            others = manifold.at(begun), manifold.ordinary(local)[0], *manifold.neighbours(local, 0.1, 2)
+            spectra += [self._spectrum(t, other) for other in others]
         usual = np.max(spectra, axis=0)
         self._rank = int(np.count_nonzero(usual > 10 * RANK_TOLERANCE))
         self._open = self._rank < count
@@ -119,7 +143,6 @@ class Following:
             raise ModelError(f"The motion cannot be followed to t = {t:.6g} s. {error}") from None
 
     def _knot(self, t: float, guess: Array, near: Array, last: Knot | None = None) -> Knot:
-        """Where the equations leave the pose open, as rolling does, it is the integral of the rates from `last`."""
         corrector, times = self.corrector, np.array([t])
         targets = self.targets(times)
 
@@ -130,7 +153,7 @@ class Following:
             return found
 
         found = corrected(guess)
-        if last and found.fits[0] and (self._open or corrector.nonholonomic):
+        if last and found.fits[0] and self._integrated:
             (q, rate, bend), jets, h = last.at.jets[0], found.jets.copy(), t - last.t
             jets[0, 0] = q + h / 2 * (rate + jets[0, 1]) + h * h / 12 * (bend - jets[0, 2])
             found = corrected(jets)

@@ -1,4 +1,4 @@
-"""Prescribed values over time, with their first two derivatives. Together these three are a jet."""
+"""Prescribed values over time, in any of the forms that users give them."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -10,23 +10,8 @@ import numpy as np
 from constraints import Aim
 from topology import Array, Model, ModelError, Numeric, blame, column, spatial, traced
 
+from .jets import Jets, between, splined
 from .signals import Samples, finite
-
-type Jets = Callable[[Array], Array]  # from T times to the shape (T, 3, size)
-
-_QUINTIC = np.array(  # the powers of s in the shares of the jets at s = 0 and s = 1
-    [
-        [1, 0, 0, -10, 15, -6],
-        [0, 1, 0, -6, 8, -3],
-        [0, 0, 0.5, -1.5, 1.5, -0.5],
-        [0, 0, 0, 10, -15, 6],
-        [0, 0, 0, -4, 7, -3],
-        [0, 0, 0, 0.5, -1, 0.5],
-    ]
-)[1:]  # the first value's share is implied, as the second's is taken of their difference
-_DERIVE = np.diag(np.arange(1.0, 6), -1)
-_SHARES = np.vstack([_QUINTIC, _QUINTIC @ _DERIVE, _QUINTIC @ _DERIVE @ _DERIVE]).T
-_ORDERS = np.array([1, 2, 0, 1, 2]) - np.arange(3)[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,20 +21,6 @@ class Profile:
     values: Any
     rates: Any = 0.0
     accelerations: Any = 0.0
-
-
-def between(times: Array, jets: Array, t: Array) -> Array:
-    """Jets on the quintics that meet those at increasing `times`. The outer ones go on past the ends."""
-    if len(times) == 1:
-        (value, rate, acceleration), h = jets[0], (t - times[0])[:, None]
-        return np.stack([value + h * (rate + h / 2 * acceleration), rate + h * acceleration, acceleration + 0 * h], 1)
-    k = np.searchsorted(times[1:-1], t, side="right")
-    h, ends = times[k + 1] - times[k], np.concatenate([jets[:-1, 1:], jets[1:]], axis=1)
-    ends[:, 2] -= jets[:-1, 0]
-    shares = (np.vander((t - times[k]) / h, 6, increasing=True) @ _SHARES).reshape(-1, 3, 5)
-    found: Array = shares * np.vander(h, 5)[:, 2 - _ORDERS] / (h * h)[:, None, None] @ ends[k]
-    found[:, 0] += jets[k, 0]
-    return found
 
 
 def paths(model: Model, given: Mapping[Aim, Any], times: Array) -> Jets:
@@ -155,10 +126,7 @@ def _sampled(model: Model, aim: Aim, path: Any, times: Array) -> tuple[Array, Ar
         values = _continuous(model, aim, values)
     if len(values) == 1:
         return times[:1], values[:, None] * np.array([1.0, 0.0, 0.0])[:, None]
-    from scipy.interpolate import make_interp_spline
-
-    spline = make_interp_spline(times, values - values[0], k=min(5, len(times) - 1))
-    return times, np.stack([values, spline(times, nu=1), spline(times, nu=2)], axis=1)
+    return times, splined(times, values)
 
 
 def _continuous(model: Model, aim: Aim, values: Array) -> Array:

@@ -20,14 +20,27 @@ from .starts import Parameters, start_time
 _MOST_KEPT = 16
 
 
-class Kinematic(Trajectory):
-    """A motion without its causes."""
-
+class _Uncaused(Results):
     @override
     def table(self, *key: str, loads: bool = False) -> Array:
         if loads and self.engine.result(*key).dynamic:
             raise ModelError("Kinematics gives no reactions or efforts. Call `inverse_dynamics` with the same motion.")
+        if key == ("driven",):  # whatever drives the motion does the work that changes its energy
+            return self.table("kinetic") + self.table("potential")
         return super().table(*key, loads=loads)
+
+
+class KinematicState(_Uncaused, State):
+    """One time of a motion without its causes."""
+
+
+class Kinematic(_Uncaused, Trajectory):
+    """A motion without its causes."""
+
+    @override
+    def __getitem__(self, index: Any) -> Any:
+        part = super().__getitem__(index)
+        return (Kinematic if isinstance(index, slice) else KinematicState)(self.engine, part.record, part.solved)
 
 
 class Prescribing(Simulating):
@@ -106,7 +119,7 @@ class Prescribing(Simulating):
         following = Following(corrector, stage, paths(engine.model, given, t), t, begun.p)
         found = following.samples(*engine.from_tree(begun.x, begun.near, begun.p))
         x = np.hstack([found.jets[:, 0], found.v, np.zeros((len(t), engine.equations.s.numel()))])
-        work, u = np.full(len(t), np.nan), np.zeros((len(t), engine.equations.u.numel()))
+        work, u = np.zeros(len(t)), np.zeros((len(t), engine.equations.u.numel()))
         record = Record(t.copy(), x, found.near, work, u, begun.p, self._default.record.gains)
         return Kinematic(engine, record, (found.v_dot, np.full((len(t), len(engine.equations.rows)), np.nan)))
 
