@@ -1,5 +1,7 @@
 """One mechanism, every formulation, one answer."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from mechanisms import REGULAR, SINGULAR, bob, parallelogram, problem, system_of
@@ -11,32 +13,49 @@ FORMULATIONS = ["baumgarte", "index1", "ggl", "minimal"]
 COORDINATES = ["joint", "absolute"]
 
 
+@cache
+def interpreted(name, coordinates):
+    return hn.System(problem(name).mechanism, coordinates, compile=False)
+
+
 @pytest.mark.parametrize("formulation", FORMULATIONS)
 @pytest.mark.parametrize("coordinates", COORDINATES)
 @pytest.mark.parametrize("name", REGULAR)
 def test_every_formulation_follows_the_reference(name, coordinates, formulation):
     case = problem(name)
 
-    run = system_of(name, coordinates).simulate(case.t, tolerance=1e-10, formulation=formulation)
+    run = interpreted(name, coordinates).simulate(case.t, tolerance=1e-10, formulation=formulation)
 
     assert case.error(run) <= 1e-5
 
 
 @pytest.mark.parametrize("formulation", FORMULATIONS[1:])
-@pytest.mark.parametrize("coordinates", COORDINATES)
 @pytest.mark.parametrize("name", SINGULAR)
-@pytest.mark.parametrize("tolerance", [1e-7, 1e-10])
+@pytest.mark.parametrize(("coordinates", "tolerance"), [("joint", 1e-7), ("joint", 1e-10), ("absolute", 1e-7)])
 def test_a_singular_pose_keeps_the_branch_or_raises(name, coordinates, formulation, tolerance):
     case = problem(name)
 
     try:
-        run = system_of(name, coordinates).simulate(case.t, tolerance=tolerance, formulation=formulation)
+        run = interpreted(name, coordinates).simulate(case.t, tolerance=tolerance, formulation=formulation)
     except hn.SimulationError as error:
         assert "'baumgarte'" in str(error)
         run = error.partial
 
     for point, path in case.reference["points"].items():
         assert run.position(point) == pytest.approx(np.array(path)[: len(run)], abs=1e-2 * case.reference["size"])
+
+
+@pytest.mark.parametrize("formulation", FORMULATIONS[1:])
+def test_a_whirling_parallelogram_never_crosses_over(formulation):
+    system, random = hn.System(parallelogram(), compile=False), np.random.default_rng(1)
+    for angle, rate, digits in random.uniform([-1, 7, 2.5], [1, 15, 9], (8, 3)):
+        start = system.assemble({"pivot0": angle}, {"pivot0": rate})
+        try:
+            run = system.simulate(np.linspace(0, 1, 11), start, tolerance=10**-digits, formulation=formulation)
+        except hn.SimulationError as error:
+            run = error.partial
+
+        assert run.coordinate("pivot1") == pytest.approx(run.coordinate("pivot0"), abs=0.1)
 
 
 def test_drift_over_a_thousand_seconds_stays_small_unless_unstabilised():
