@@ -13,15 +13,6 @@ from topology.fields import JointName, Number, Series, Times, Values
 from .kinds import Constraint
 
 
-def _coordinate(motion: Motion, joint: str) -> ca.SX:
-    if (count := len(motion.model.joints[joint].units)) != 1:
-        raise ModelError(
-            f"it needs a joint with one coordinate, but {joint!r} has {count}. "
-            "Name a revolute, prismatic, helical or rail joint, or build the joint from several such."
-        )
-    return motion.coordinate(joint)
-
-
 def _require_unit(motion: Motion, joint: str, unit: str) -> None:
     if (units := motion.model.joints[joint].units) != (unit,):
         wanted = {"rad": "a joint that only turns", "m": "a joint that only slides"}[unit]
@@ -49,7 +40,7 @@ class Transmission(Constraint, abstract=True):
 
     @override
     def residual(self, motion: Motion) -> ca.SX:
-        leader, follower = (_coordinate(motion, name) for _, _, name in self.references())
+        leader, follower = (motion.sole_coordinate(name) for _, _, name in self.references())
         return follower - column(self.law(motion, leader))
 
 
@@ -145,7 +136,7 @@ class Driver(Constraint):
 
     @override
     def residual(self, motion: Motion) -> ca.SX:
-        return _coordinate(motion, self.joint) - self._target(motion)
+        return motion.sole_coordinate(self.joint) - self._target(motion)
 
     def _target(self, motion: Motion) -> ca.SX:
         if self.function is not None:

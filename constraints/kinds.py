@@ -54,7 +54,7 @@ class Distance(Constraint):
         if not motion.model.value(length)[0] > 0:
             raise ModelError("its points are drawn at one place. Give a 'length', or use a spherical joint.")
         start, end = (motion.position(name) for name in self.between)
-        return ca.norm_2(end - start) - length
+        return column(ca.norm_2(end - start) - length)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from topology import Motion, spatial
 from topology.fields import BodyName, Direction, NotNegative, Number, Position, Vector
 
 from .body_forces import site
-from .forces import Force, Load, check_across
+from .forces import Force, Load
 from .laws import traced
 from .touching import TINY
 
@@ -19,7 +19,7 @@ from .touching import TINY
 class Aerodynamic(Force, abstract=True):
     """Acts on an `area` [m²] at the point of a `body` drawn `at` (absent: its centre of mass).
 
-    The fluid has a `density` [kg/m³], by default that of air. It moves at `wind` [m/s] plus `gust`, f(t) or f(t, motion).
+    The fluid has a `density` [kg/m³], by default air's. It moves at `wind` [m/s] plus `gust`, f(t) or f(t, motion).
     """
 
     body: BodyName
@@ -71,11 +71,13 @@ class Lift(Aerodynamic):
 
     @override
     def check(self) -> None:
-        check_across(self, "forward", "up")
+        self.check_across("forward", "up")
 
     @override
     def _per_pressure(self, R: ca.SX, airspeed: ca.SX) -> ca.SX:
-        forward, up, _ = ca.horzsplit(R @ spatial.axes_along(ca.cross(self.forward, self.up), self.forward))
+        forward, up, _ = ca.horzsplit(
+            R @ spatial.axes_along(ca.cross(spatial.column(self.forward), self.up), self.forward)
+        )
         ahead, sinking = ca.dot(airspeed, forward) + TINY, -ca.dot(airspeed, up)
         angle = ca.atan2(sinking, ahead) - self.zero_lift_angle
         return self.slope * angle * ca.sqrt(ahead**2 + sinking**2) * (ahead * up + sinking * forward)  # type: ignore[no-any-return]

@@ -5,7 +5,6 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, NamedTuple, override
 
 import casadi as ca
-import numpy as np
 
 from topology import Model, ModelError, Motion, Part, column
 from topology.fields import JointName, NotNegative, Number, Series, TwoPoints
@@ -73,16 +72,6 @@ def joint_effort(motion: Motion, joint: str, effort: ca.SX) -> Load:
     return rate, effort
 
 
-def single(motion: Motion, joint: str) -> tuple[ca.SX, ca.SX]:
-    """The coordinate and rate of a joint that must have just one."""
-    if (count := len(motion.model.joints[joint].units)) != 1:
-        raise ModelError(
-            f"it needs a joint with one coordinate, but {joint!r} has {count}. "
-            "Name a revolute, prismatic or helical joint, or build the joint from several such."
-        )
-    return motion.coordinate(joint), motion.rate(joint)
-
-
 class Span:
     """The line between two points, whose `length` stays smooth where they coincide."""
 
@@ -113,13 +102,6 @@ def check_range(lower: Any, upper: Any) -> None:
     """Raises ModelError if two limits, of which either may be absent, are the wrong way round."""
     if lower is not None and upper is not None and lower > upper:
         raise ModelError(f"'lower' is {lower:g}, above 'upper', {upper:g}. Swap them.")
-
-
-def check_across(force: Force, first: str, second: str) -> None:
-    """Raises ModelError if two of a force's directions, named by their keys, do not span a plane."""
-    a, b = getattr(force, first), getattr(force, second)
-    if np.linalg.norm(np.cross(a, b)) < 1e-6 * np.linalg.norm(a) * np.linalg.norm(b):
-        raise ModelError(f"{first!r} and {second!r} are parallel. Give two different directions.")
 
 
 @dataclass(frozen=True)
@@ -161,7 +143,9 @@ class JointSpring(Force):
     @override
     def potential(self, motion: Motion) -> Any:
         return (
-            0.0 if self.stiffness.is_zero() else self.stiffness / 2 * (single(motion, self.joint)[0] - self.rest) ** 2
+            0.0
+            if self.stiffness.is_zero()
+            else self.stiffness / 2 * (motion.sole_coordinate(self.joint) - self.rest) ** 2
         )
 
     @override

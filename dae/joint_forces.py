@@ -10,7 +10,7 @@ from topology import Model, ModelError, Motion, column, subspace
 from topology.fields import JointName, NotNegative, Number, Positive
 
 from . import scales, touching
-from .forces import Evolution, Force, Load, check_range, single
+from .forces import Evolution, Force, Load, check_range
 
 _MOST_BEND = 1e-6  # of a radian or of the mechanism's size: how far a default grip gives at its static effort
 
@@ -47,7 +47,7 @@ class JointStop(Force):
         check_range(self.lower, self.upper)
 
     def _depths(self, motion: Motion) -> list[ca.SX]:
-        q, _ = single(motion, self.joint)
+        q = motion.sole_coordinate(self.joint)
         return [sign * (q - limit) for sign, limit in ((-1, self.lower), (1, self.upper)) if limit is not None]
 
     def _travel(self, model: Model) -> float:
@@ -107,7 +107,7 @@ class JointFriction(Force):
         touching.check_levels(self.static, self.kinetic)
         touching.check_levels(self.static_coefficient, self.kinetic_coefficient, "_coefficient")
 
-    def _lever(self, motion: Motion) -> ca.SX:
+    def _lever(self, motion: Motion) -> Any:
         """How far the rubbing surfaces slide for each unit of the joint's motion."""
         moves = motion.model.moves[self.joint]
         turn, slide = ca.vertsplit(subspace(moves, motion.own_coordinates(self.joint))[:, 0], 3)
@@ -157,7 +157,7 @@ class JointFriction(Force):
 
 @dataclass(frozen=True)
 class Armature(Force):
-    """An `inertia` [kg m² or kg] along each rate of a `joint`: for a geared motor, the rotor's times the ratio squared."""
+    """An `inertia` [kg m² or kg] along each rate of a `joint`: a geared rotor's, times the ratio squared."""
 
     joint: JointName
     inertia: NotNegative

@@ -9,7 +9,7 @@ import topology
 
 
 def traced(function: Callable[..., Any], size: int, **arguments: Any) -> ca.SX:
-    """The `size` numbers that a function returns. It gets the first of the `arguments`, and as many more as it needs."""
+    """The `size` numbers that a function returns. It gets as many of the `arguments` as it needs, and at least one."""
     names, taken = list(arguments), list(arguments.values())[: max(1, topology.arity(function))]
     forms = " or ".join(f"f({', '.join(names[: count + 1])})" for count in range(len(names)))
     return topology.traced(function, *taken, form=forms, size=size)

@@ -22,7 +22,7 @@ from topology.fields import (
     TwoPoints,
 )
 
-from .forces import Force, Load, Span, check_across, check_ends, single
+from .forces import Force, Load, Span, check_ends
 from .laws import traced
 from .touching import TINY
 
@@ -60,7 +60,7 @@ class Characteristic(Force, abstract=True):
 
     def _ramps(self) -> tuple[ca.SX, ca.SX, list[tuple[ca.SX, ca.SX]]]:
         """The table as the intercept and slope of its first line, and each later corner with its change of slope."""
-        rows = [ca.horzsplit(row) for row in ca.vertsplit(self.table)]
+        rows = [ca.horzsplit(row) for row in ca.vertsplit(ca.SX(self.table))]
         slopes = [(f1 - f0) / (x1 - x0) for (x0, f0), (x1, f1) in pairwise(rows)]
         corners = [(x, after - before) for (x, _), (before, after) in zip(rows[1:-1], pairwise(slopes), strict=True)]
         return rows[0][1] - slopes[0] * rows[0][0], slopes[0], corners
@@ -76,9 +76,9 @@ class NonlinearSpring(Characteristic):
 
     rest: Number = None
 
-    def _stretch(self, motion: Motion) -> ca.SX:
+    def _stretch(self, motion: Motion) -> Any:
         if self.joint is not None:
-            return single(motion, self.joint)[0] - (0 if self.rest is None else self.rest)
+            return motion.sole_coordinate(self.joint) - (0 if self.rest is None else self.rest)
         span = Span(motion, self.between)
         return span.length - (span.drawn if self.rest is None else self.rest)
 
@@ -115,7 +115,7 @@ class NonlinearDamper(Characteristic):
                 return [span.damped(self._per_speed)]
             rate = motion.derivative(span.length)
         else:
-            rate = single(motion, self.joint)[1]
+            rate = motion.derivative(motion.sole_coordinate(self.joint))
         return [(rate, -self._resistance(rate))]
 
     def _per_speed(self, velocity: ca.SX) -> Any:
@@ -153,11 +153,11 @@ class Bushing(Force):
     @override
     def check(self) -> None:
         check_ends(self.between)
-        check_across(self, "x_axis", "y_axis")
+        self.check_across("x_axis", "y_axis")
 
     def _pose(self, motion: Motion) -> Pose:
         """Of the bushing on the second body, in the bushing on the first."""
-        drawn = Pose(spatial.axes_along(ca.cross(self.x_axis, self.y_axis), self.x_axis), self.at)
+        drawn = Pose(spatial.axes_along(ca.cross(column(self.x_axis), self.y_axis), self.x_axis), self.at)
         first, second = (motion.frame(body, drawn, body) for body in self.between)
         return Pose(first.R.T @ second.R, first.R.T @ (second.p - first.p))
 

@@ -82,8 +82,6 @@ STATIONS = {
     "joint_friction": station(hn.JointFriction("joint", kinetic=0.1, kinetic_coefficient=0.2, radius=0.1)),
     "sphere_contact": loose(hn.SphereContact("body", radius=0.2, normal=Z, origin=[0, 0, -0.45], stiffness=1e3)),
     "holonomic": loose(hn.Holonomic(lambda t, motion: motion.position("eye")[2] + 0.2 * ca.cos(3 * t))),
-    "nonholonomic": loose(
-        hn.Nonholonomic(lambda m: m.velocity("eye")[2] - m.position("eye")[0] * m.velocity("eye")[1])
-    ),
+    "nonholonomic": loose(hn.Nonholonomic(lambda m: m.velocity("eye")[2] - m.time * m.velocity("eye")[1])),
     "potential": loose(hn.Potential(lambda motion: 9 * motion.position("eye")[0] ** 2)),
 }

@@ -32,7 +32,7 @@ def test_a_bead_slides_down_a_line(coordinates):
     mechanism, along = particle([1, 2, 3]), np.array([2, -1, -2]) / 3
     mechanism.add("wire", hn.PointOnLine("bead", axis=3 * along))
     run = from_file(mechanism, coordinates).simulate(T)
-    assert run.position("bead") == approx([1, 2, 3] + np.outer(G * T**2 / 3, along), abs=1e-6)
+    assert run.position("bead") == approx(np.outer(G * T**2 / 3, along) + np.array([1, 2, 3]), abs=1e-6)
     assert run.force("wire")[-1] == approx(1.3 * G * (2 / 3 * along + Z), abs=1e-5)
 
 

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from typing import Self, override
 
 import casadi as ca
-import numpy as np
 
-from .errors import ModelError
-from .fields import Array, Direction, Number, Position
+from .fields import Direction, Number, Position
 from .joints import Joint, unturned
 from .moves import Move, Slide, Turn
 from .spatial import (
@@ -19,10 +17,6 @@ from .spatial import (
     rotation_z,
     unit,
 )
-
-
-def _parallel(a: Array, b: Array) -> bool:
-    return bool(np.linalg.norm(np.cross(a / np.linalg.norm(a), b / np.linalg.norm(b))) < 1e-6)
 
 
 def _aligned(X: Pose) -> ca.SX:
@@ -126,8 +120,7 @@ class Universal(AxialJoint):
     @override
     def check(self) -> None:
         super().check()
-        if _parallel(self.axis, self.axis2):
-            raise ModelError("'axis' and 'axis2' are parallel. Give two different directions, or use a revolute joint.")
+        self.check_across("axis", "axis2")
 
     @override
     def axes(self) -> ca.SX:
@@ -170,8 +163,8 @@ class Planar(AxialJoint):
     @override
     def check(self) -> None:
         super().check()
-        if self.x_axis is not None and _parallel(self.axis, self.x_axis):
-            raise ModelError("'x_axis' is parallel to the normal, 'axis'. Give a direction in the plane.")
+        if self.x_axis is not None:
+            self.check_across("axis", "x_axis")
 
     @override
     def axes(self) -> ca.SX:

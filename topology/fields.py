@@ -243,9 +243,13 @@ PointName = Annotated[str, Names("points")]
 TwoPoints = Annotated[Any, Names("points", 2)]
 
 
-@cache
-def schema(kind: type) -> dict[str, Numbers | Names | Plain]:
+def schema(part: Any) -> dict[str, Numbers | Names | Plain]:
     """What each field of a dataclass holds. A plain `float` counts as a `Number`."""
+    return _schema(part.__class__)
+
+
+@cache
+def _schema(kind: Any) -> dict[str, Numbers | Names | Plain]:
     hints = typing.get_type_hints(kind, include_extras=True)
     found: dict[str, Numbers | Names | Plain] = {}
     for field in dataclasses.fields(kind):

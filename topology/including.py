@@ -114,10 +114,10 @@ class Inclusion:
         if not any(self.row[:3]) and not self.row[6]:
             return part
         moved = part.changed({"placement": (*(part.placement or ()), self.row)})
-        if isinstance(part, Joint) and moved.parameters() <= self.parameters.keys():
+        if isinstance(part, Joint) and isinstance(moved, Joint) and moved.parameters() <= self.parameters.keys():
             self._require_turnable(part, moved)
-        kinds = fields.schema(type(part))
-        keys = [key for key, holds in kinds.items() if getattr(holds, "geometry", None) not in (None, "length")]
+        kinds = {key: holds for key, holds in fields.schema(part).items() if isinstance(holds, fields.Numbers)}
+        keys = [key for key, holds in kinds.items() if holds.geometry not in (None, "length")]
         if not keys:
             return part
         keys += ["placement", "coordinate", "rate"] if isinstance(part, Joint) and part.world_rates else ["placement"]

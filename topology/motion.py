@@ -105,6 +105,15 @@ class Motion:
         """A joint's coordinates, as in the results."""
         return look_up(self.model.joints, joint, "joint").report(self.own_coordinates(joint))
 
+    def sole_coordinate(self, joint: str) -> ca.SX:
+        """The coordinate of a joint that must have just one."""
+        if (count := len(look_up(self.model.joints, joint, "joint").units)) != 1:
+            raise ModelError(
+                f"it needs a joint with one coordinate, but {joint!r} has {count}. "
+                "Name a revolute, prismatic, helical or rail joint, or build the joint from several such."
+            )
+        return self.coordinate(joint)
+
     def rate(self, joint: str) -> ca.SX:
         """A joint's rates, as in the results."""
         if not look_up(self.model.joints, joint, "joint").world_rates:

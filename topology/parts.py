@@ -64,9 +64,15 @@ class Part:
     def check(self) -> None:
         """Raises ModelError if the fields do not go together. Here the number fields hold NumPy arrays."""
 
+    def check_across(self, first: str, second: str) -> None:
+        """For `check`: raises ModelError if two directions, named by their keys, do not span a plane."""
+        a, b = getattr(self, first), getattr(self, second)
+        if np.linalg.norm(np.cross(a, b)) < 1e-6 * np.linalg.norm(a) * np.linalg.norm(b):
+            raise ModelError(f"{first!r} and {second!r} are parallel. Give two different directions.")
+
     def values(self) -> Iterator[tuple[str, Numbers | Names | fields.Plain, Any]]:
         """Key, kind and value of each field that is set."""
-        for key, holds in fields.schema(type(self)).items():
+        for key, holds in fields.schema(self).items():
             if (value := getattr(self, key)) is not None:
                 yield key, holds, value
 
@@ -90,7 +96,7 @@ class Part:
             value = getattr(self, field.name)
             if value is not None or field.default is not None:
                 with blame(repr(field.name)):
-                    changes[field.name] = fields.schema(type(self))[field.name].clean(value)
+                    changes[field.name] = fields.schema(self)[field.name].clean(value)
         return self.changed(changes)
 
     def evaluated(self, parameters: Mapping[str, float]) -> Self:
@@ -114,13 +120,13 @@ class Part:
         """A copy with CasADi expressions in its number fields."""
         numbers = ((key, value) for key, holds, value in self.values() if isinstance(holds, Numbers))
         part = self.changed({key: fields.bind(value, symbols) for key, value in numbers})
-        for row in [] if part.placement is None else ca.vertsplit(part.placement):
+        for row in [] if part.placement is None else ca.vertsplit(ca.SX(part.placement)):
             part = part.changed({"placement": None}).moved(placed(row))
         return part
 
     def moved(self, X: Pose) -> Self:
         """A bound part, drawn again after the rigid motion X."""
-        kinds = ((key, holds) for key, holds in fields.schema(type(self)).items() if isinstance(holds, Numbers))
+        kinds = ((key, holds) for key, holds in fields.schema(self).items() if isinstance(holds, Numbers))
         return self.changed({key: fields.moved(getattr(self, key), holds.geometry, X) for key, holds in kinds})
 
     def changed(self, changes: Mapping[str, Any]) -> Self:

@@ -164,7 +164,7 @@ class PointMasses(Solid):
 
     @override
     def distribution(self) -> Distribution:
-        mass = ca.sum1(self.masses)
+        mass = ca.sum1(column(self.masses))
         center = self.at.T @ self.masses / mass
         arms = self.at - ca.repmat(center.T, self.masses.numel(), 1)
         second = arms.T @ ca.diag(self.masses) @ arms
