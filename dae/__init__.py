@@ -18,6 +18,7 @@ from .following import Following, Stage
 from .force_fields import ForceField, Gravitation, Potential
 from .forces import Effort, Evolution, Force, JointSpring, Motor, Spring
 from .formulations import INTEGRABLE
+from .gains import gain_values
 from .guessing import Guess, along
 from .integration import INTEGRATORS
 from .intervals import METHODS
@@ -122,6 +123,7 @@ __all__ = [
     "equilibrium",
     "expecting",
     "finite",
+    "gain_values",
     "kinetic_energy",
     "lagrangian",
     "linearise",
