@@ -8,9 +8,9 @@ import numpy as np
 from topology import Array, column
 
 from .formulations import semi_explicit
+from .gains import Tuning, gain_values
 from .program import Form
 from .schemes import Choosing, Restart, Settings
-from .stabilised import Tuning
 
 
 class Index1(Choosing):
@@ -52,7 +52,7 @@ class Index1(Choosing):
         used = np.concatenate([np.ones(len(units)), tuning.active, tuning.active[self._positions]])
         floors = np.where(tuning.active, self.WEAKENED * pivots, -np.inf)
         z = np.concatenate([v_dot, lam[live], np.zeros(len(positions))]) / typical
-        gains = self.stabilised.gain_values(tuning, 0.0)
+        gains = gain_values(tuning, 0.0)
         return Restart(self._consistent(t, x, p, tuning), z, np.concatenate([gains, typical, weight, used, floors]))
 
     def _consistent(self, t: float, x: Array, p: Array, tuning: Tuning) -> Array:

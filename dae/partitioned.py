@@ -13,9 +13,10 @@ from topology import Array, Numeric, column
 
 from .dynamics import Dynamics
 from .formulations import state_rates
+from .gains import Tuning, gain_values
 from .program import Form
 from .schemes import Choosing, Restart, Settings
-from .stabilised import Tuning, leading_rows
+from .stabilised import leading_rows
 
 
 class Partitioned(Choosing):
@@ -54,7 +55,7 @@ class Partitioned(Choosing):
         if (chosen := self.chosen(t, x, u, p, tuning)) is None:
             return None
         own, tuning = self.stabilised, chosen[0]
-        G, gains = own.jacobian(t, x, p), own.gain_values(tuning, 0.0)
+        G, gains = own.jacobian(t, x, p), gain_values(tuning, 0.0)
         rows = [tuning.active * self.equations.rows.holonomic[own.live], tuning.active]
         dependent = np.zeros((2, G.shape[1]))
         for used, mask in zip(rows, dependent, strict=True):

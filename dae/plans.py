@@ -1,6 +1,6 @@
 """One way of integrating: what it counts as a fault, and what to change after one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 
@@ -8,11 +8,11 @@ import numpy as np
 
 from topology import Array
 
+from .gains import MOST_CARE, Tuning, gain_values
 from .integration import Method
 from .schemes import Scheme, Settings
-from .stabilised import MOST_CARE, Tuning
 
-_TIGHTEST = 1e-13
+_TIGHTEST = 1e-11
 _LOOSEST_WITH_CARE = 1e-5
 
 
@@ -36,21 +36,38 @@ class Plan:
     method: Method
     tuning: Tuning
     care: int = 0
+    imbalance: float = 0.0  # the share of the kinetic energy that a careful run may gain or lose
+    fixed: Tuning | None = None  # the one choice of rows to go back to, while the rows may change
+    _next: dict[Fault | str, Plan | None] = field(default_factory=dict, init=False, repr=False)
 
-    def more_careful(self, fault: Fault | str) -> Plan | None:
-        """The plan to try after a fault, unless nothing can help."""
+    def more_careful(self, fault: Fault | str, t: float, x: Array) -> Plan | None:
+        """The plan to try after a fault in a run from the state x at time t, unless nothing can help."""
+        if fault not in self._next:
+            self._next[fault] = self._after(fault, t, x)
+        return self._next[fault]
+
+    def _after(self, fault: Fault | str, t: float, x: Array) -> Plan | None:
         if isinstance(fault, str) or fault is Fault.INTERRUPTED or self.scheme.chooses:
             return None
         method = self.method._replace(stiff=self.method.stiff or self._multistep)
         if not len(self.tuning.active) or self.care == MOST_CARE:
             return replace(self, method=method) if method != self.method else None
-        tuning = self.scheme.stabilised.with_rows(self.tuning, np.ones(len(self.tuning.active)), self.p)
+        own, tuning = self.scheme.stabilised, self.tuning
+        if self.fixed is not None:
+            tuning = self.fixed
+        elif not self.care:
+            tuning = own.with_ordinary_rows(tuning, t, x, self.p)
+            if not tuning.active.all() and tuning is self.tuning:
+                return replace(self, tuning=own.with_changing_rows(tuning, self.p), fixed=tuning)
         tolerance = self.settings.tolerance
         if self.care:  # at the tightest tolerances it is rounding that stalls a run, and a tighter one cannot help
             rounding = fault is Fault.STALLED and tolerance < 1e-11
-            tolerance = tolerance * 10 if rounding else max(tolerance / 30, _TIGHTEST)
+            tolerance = tolerance * 10 if rounding else max(tolerance / 30, min(tolerance, _TIGHTEST))
         settings = self.settings._replace(tolerance=min(tolerance, _LOOSEST_WITH_CARE))
-        return replace(self, method=method, settings=settings, tuning=tuning, care=self.care + 1)
+        imbalance = 4 * self.imbalance if self.care else min(0.1 * self.settings.tolerance**0.5, 1e-3)
+        return replace(
+            self, imbalance=imbalance, method=method, settings=settings, tuning=tuning, fixed=None, care=self.care + 1
+        )
 
     @cached_property
     def scales(self) -> Array:
@@ -65,7 +82,7 @@ class Plan:
         settings = self.settings
         pole = 0.0 if self.scheme.chooses else settings.pole
         drift = settings.tolerance / (1 if self._multistep or not self.care else 10)
-        return self.scheme.stabilised.gain_values(self.tuning, drift, pole, settings.damping, self.care)
+        return gain_values(self.tuning, drift, pole, settings.damping, self.care)
 
     @cached_property
     def P(self) -> Array:
@@ -77,9 +94,17 @@ class Plan:
         program = self.scheme.program
         return program.parameters(self.p, gains, self.scales[: program.smooth], self._step_tolerance)
 
+    def trusted(self, t: Array, states: Array) -> int:
+        """How many of a run's states bear out what the plan assumed."""
+        kept = len(t)
+        if self._leaves_out:
+            kept = self.scheme.held(t, states, self.p, self.tuning, self.settings)
+        if self.care and self.settings.pole is None:
+            kept = min(kept, self.scheme.balanced(t, states, self.p, self.tuning, self.imbalance))
+        return kept
+
     @cached_property
-    def leaves_out(self) -> bool:
-        """Whether some rows count as redundant, which the run must bear out."""
+    def _leaves_out(self) -> bool:
         return not self.scheme.chooses and not self.tuning.active.all()
 
     @cached_property

@@ -13,8 +13,8 @@ import numpy as np
 from topology import Array, JointSpace, Motion, column
 
 from .equations import Equations
+from .gains import Tuning
 from .native import Library
-from .stabilised import Tuning
 
 _ARGUMENTS, _RESULTS = ["t", "x", "z", "p", "u"], ["ode", "alg", "quad"]
 _ALARM_RATE = 1e-9  # too small for the error control to notice
@@ -29,6 +29,7 @@ class Form(NamedTuple):
     risk: ca.SX
     z: ca.SX = ca.SX(0, 1)
     alg: ca.SX = ca.SX(0, 1)
+    milder: ca.SX | None = None  # the gains for Newton's matrix
 
 
 class Program:
@@ -148,6 +149,8 @@ class Program:
         """
         arguments = [ca.MX.sym(name, *function.size_in(name)) for name in _ARGUMENTS]
         tau, y, z, P, u = arguments
+        if self.form.milder is not None and not with_time:
+            P = ca.Function("milder", [self.P], [ca.substitute(self.P, self.form.gains, self.form.milder)])(P)
         steps = (1e-6 if with_time else 1e-8) * (ca.fabs(y[: self.nx]) + 1 / P[-1])
         shifts = ca.vertcat(ca.diag(steps), ca.MX(self.size - self.nx, self.nx))
         mapped = function.map(self.nx, [True, False, True, True, True], [False] * 3)
@@ -155,7 +158,7 @@ class Program:
         def rates(sign: int) -> ca.MX:
             return mapped.call([tau, ca.repmat(y, 1, self.nx) + sign * shifts, z, P, u])[0]
 
-        behind = rates(-1) if with_time else ca.repmat(function.call(arguments)[0], 1, self.nx)
+        behind = rates(-1) if with_time else ca.repmat(function.call([tau, y, z, P, u])[0], 1, self.nx)
         slopes = (rates(1) - behind)[: self.smooth, :] @ ca.diag(1 / ((1 + with_time) * steps))
         whole = ca.horzcat(slopes, ca.MX(self.smooth, self.size - self.nx))
         if with_time:

@@ -50,8 +50,8 @@ class Run:
 
     def completed(self, progress: Progress | None = None) -> tuple[Run, Attempt]:
         """The last way that was tried, and how it went."""
-        run, attempt = self, self.attempt(progress)
-        while attempt.fault and (careful := run.plan.more_careful(attempt.fault)):
+        run, attempt, nx = self, self.attempt(progress), self.plan.scheme.program.nx
+        while attempt.fault and (careful := run.plan.more_careful(attempt.fault, self.outputs.start, self.state[:nx])):
             run = replace(run, plan=careful)
             attempt = run.attempt(progress)
         return run, attempt
@@ -89,10 +89,8 @@ class Run:
         rows *= plan.scales
         states = rows[:, : scheme.program.recorded]
         states[0] = self.state
-        if plan.leaves_out:
-            kept = scheme.trusted(times[:count], states, plan.p, plan.tuning, plan.settings)
-            if kept < count:
-                states, fault = states[: max(kept, 1)], fault if fault is Fault.INTERRUPTED else Fault.DRIFT
+        if (kept := plan.trusted(times[:count], states)) < count:
+            states, fault = states[: max(kept, 1)], fault if fault is Fault.INTERRUPTED else Fault.DRIFT
         return Attempt(states, plan.gains, fault)
 
     def _sound(self, y: Array) -> bool:

@@ -8,9 +8,10 @@ import numpy as np
 from topology import Array, JointSpace, Numeric, column
 
 from .formulations import state_rates
+from .gains import Tuning, gain_values
 from .integration import Integration
 from .program import Form, Program
-from .stabilised import Stabilised, Tuning
+from .stabilised import Stabilised
 
 
 class Settings(NamedTuple):
@@ -45,7 +46,8 @@ class Scheme:
     def form(self) -> Form:
         """The equations."""
         own = self.stabilised
-        return Form(own.gains, state_rates(self.equations, own.v_dot, own.lam, own.pole), own.lam, own.risk)
+        rates = state_rates(self.equations, own.v_dot, own.lam, own.pole)
+        return Form(own.gains, rates, own.lam, own.risk, milder=own.milder)
 
     def stiff(self, settings: Settings) -> bool:
         """Whether the formulation itself needs the whole Jacobian."""
@@ -64,7 +66,7 @@ class Scheme:
         equations, rows = self.equations, self.equations.rows
         return Numeric.of([equations.t, equations.x, equations.p], [rows.g[rows.live, 0], rows.g_dot[rows.live, 0]])
 
-    def trusted(self, t: Array, states: Array, p: Array, tuning: Tuning, settings: Settings) -> int:
+    def held(self, t: Array, states: Array, p: Array, tuning: Tuning, settings: Settings) -> int:
         """How many states hold the rows that were left out as redundant about as well as they hold the rest."""
         g, g_dot = self._violations.over(len(t), t[:, None], states[:, : self.program.nx], p)
         violation = np.maximum(abs(g), abs(g_dot) / tuning.pace) / self.equations.rows.scales[self.stabilised.live]
@@ -72,10 +74,33 @@ class Scheme:
         broken = left_out > 30 * np.maximum.accumulate(held) + 10 * left_out[0] + max(settings.tolerance, 1e-11)
         return int(broken.argmax()) if broken.any() else len(t)
 
+    @cached_property
+    def _energies(self) -> Numeric:
+        equations = self.equations
+        total = equations.kinetic_energy + equations.potential_energy
+        symbols = [equations.t, equations.x, equations.kinematics.near, equations.p]
+        return Numeric.of(symbols, [column(total, equations.kinetic_energy)])
+
+    def balanced(self, t: Array, states: Array, p: Array, tuning: Tuning, share: float) -> int:
+        """How many states keep the energy to a `share` of the kinetic. A bad passage of a singular pose is a blow."""
+        nx, works = self.program.nx, self.program.works
+        allowed = share * max(1.0, tuning.pace * (t[-1] - t[0]) / 30)
+        least = 1e-3 * self.equations.model.mass * (tuning.size * tuning.pace) ** 2
+        for stride in (1 + len(t) // 16, 1):  # a few samples clear a good run
+            rows = slice(None) if stride == 1 else [*range(0, len(t) - 1, stride), -1]
+            own = states[rows]
+            near = own[:, nx : own.shape[1] - works]
+            total, kinetic = self._energies.over(len(own), t[rows, None], own[:, :nx], near, p)[0].T
+            total -= own[:, -1] * works
+            broken = abs(total - total[0]) > allowed * max(kinetic.max(), least) + 1e-14 * abs(total[0])
+            if not broken.any():
+                return len(t)
+        return int(broken.argmax())
+
     def diagnose(self, t: float, x: Array, u: Array, p: Array, tuning: Tuning, integrator: str) -> str:
         """The likely cause of a failure just after this state, and the remedy."""
         equations, own = self.equations, self.stabilised
-        pivots = own.evaluate(t, x, u, p, own.gain_values(tuning, 0.0, 0.0))[2]
+        pivots = own.evaluate(t, x, u, p, gain_values(tuning, 0.0, 0.0))[2]
         if len(pivots) and (weakness := self._weakness(t, x, p)) is not None:
             return self.singular(equations.rows.describe(weakness))
         sizes = [column(*(effort for _, effort in one.efforts)) for one in equations.loadings.values()]
@@ -122,7 +147,7 @@ class Choosing(Scheme):
         own = self.stabilised
         if not tuning.active.all():
             tuning = own.with_rows(tuning, own.independent(t, x, p, int(tuning.active.sum())), p)
-        values = own.evaluate(t, x, u, p, own.gain_values(tuning, 0.0, 0.0))
+        values = own.evaluate(t, x, u, p, gain_values(tuning, 0.0, 0.0))
         if not (values[2] > 1e-6 * tuning.nominal)[tuning.active > 0].all():
             return None
         return tuning, values

@@ -11,6 +11,7 @@ from topology import Array, JointSpace, ModelError, Numeric, column
 
 from .equations import Equations
 from .errors import SimulationError
+from .gains import Tuning, gain_values
 from .implicit import GearGuptaLeimkuhler, Index1
 from .integration import Method
 from .partitioned import Partitioned
@@ -18,7 +19,7 @@ from .plans import Fault, Plan
 from .runs import SAME_TIME, Attempt, Outputs, Progress, Run
 from .schemes import Scheme, Settings
 from .signals import Signals
-from .stabilised import Stabilised, Tuning
+from .stabilised import Stabilised
 from .switches import Switches
 
 _SCHEMES = {"baumgarte": Scheme, "index1": Index1, "ggl": GearGuptaLeimkuhler, "minimal": Partitioned}
@@ -112,7 +113,7 @@ class Simulator:
                         f"Input {name!r} is {u[0, place]} at t = {start.t:g} s. Make its function finite there."
                     )
         x, tuning = self.tuned(start, u[0])
-        gains = self.stabilised.gain_values(tuning, 0.0, 0.0)
+        gains = gain_values(tuning, 0.0, 0.0)
         return Record(t, x[None], start.near[None], np.zeros(1), u, start.p, gains)
 
     def _inputs(self, signals: Signals, t: Array, x: Array, near: Array, p: Array) -> Array:

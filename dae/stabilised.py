@@ -6,7 +6,6 @@ are inputs of the equations, so changing them compiles nothing.
 """
 
 from functools import cached_property
-from typing import NamedTuple
 
 import casadi as ca
 import numpy as np
@@ -16,20 +15,10 @@ from topology import Array, ModelError, Numeric, column, listing
 
 from .dynamics import Dynamics
 from .equations import Equations
+from .gains import Gains, Tuning, gain_values
 from .reactions import Reactions
 
 _SAMPLES = 5
-_QUICKNESS = (0.6, 6.0, 9.0, 13.0, 20.0)  # the pole over the pace, for each level of care
-MOST_CARE = len(_QUICKNESS) - 1
-
-
-class Tuning(NamedTuple):
-    """What a start says about the mechanism: its `size` [m], its `pace` [1/s], and which live rows are needed."""
-
-    size: float
-    pace: float
-    active: Array  # 1 or 0
-    nominal: Array  # each row's pivot at ordinary poses
 
 
 def leading_rows(matrix: Array, count: int) -> list[int]:
@@ -45,31 +34,32 @@ class Stabilised:
     def __init__(self, equations: Equations) -> None:
         self.equations, self.live = equations, equations.rows.live
         count, rows = len(self.live), equations.rows
-        floor, growth, self.damping, wary = (ca.SX.sym(name) for name in ("floor", "growth", "damping", "wary"))
-        self.active, softness, per_nominal = (ca.SX.sym(name, count) for name in ("active", "eps", "per_nominal"))
-        self.gains = column(floor, growth, self.damping, wary, self.active, softness, per_nominal)
+        gains = Gains.symbols(count)
+        self.gains, self.milder = column(*gains), gains.milder()
         carriers = sorted(set().union(*(block.carriers for block in rows.blocks)))
         links = equations.kinematics.links
         rates = column(*(links[i].v[k] for i in carriers for k, slide in enumerate(links[i].move.slides) if not slide))
         # The pole keeps pace with the motion, which may become much quicker than it starts.
-        self.pole = ca.sqrt(floor + growth / rates.numel() * ca.sumsqr(rates)) if rates.numel() else ca.sqrt(floor)
+        self.pole = ca.sqrt(gains.floor + gains.growth * (1 / max(rates.numel(), 1)) * ca.sumsqr(rates))
 
         def soften(k: int, pivot: ca.SX) -> ca.SX:
-            inverse = 1 / (pivot + softness[k])
-            share = softness[k] * inverse  # three proximal iterations, in closed form
-            return self.active[k] * inverse * (1 + share * (1 + share))
+            inverse = 1 / (pivot + gains.softness[k])
+            share = gains.softness[k] * inverse  # three proximal iterations, in closed form
+            return (pivot > gains.cutoff[k]) * inverse * (1 + share * (1 + share))
 
         self.dynamics = Dynamics(equations, self.live, soften)
-        self.v_dot, self.lam = self.dynamics.accelerations(self.pole, self.damping)
-        self.nominal = 1 / per_nominal
-        self.strengths = (self.dynamics.row_pivots + softness) * per_nominal  # about 1; towards 0 at a singular pose
+        self.nominal, pole = 1 / gains.per_nominal, self.pole
         self.strayed = self.risk = ca.SX(0)
         if count:
-            # Off the constraints by more than the smallest pivot, a path turns the corner onto another branch.
-            least = ca.mmin(self.strengths)
+            pivots = self.dynamics.row_pivots
+            used = pivots > gains.cutoff
+            least = ca.mmin((pivots + gains.softness) * gains.per_nominal + (1 - used))  # about 1; 0 where singular
+            pole = ca.sqrt(pole**2 + gains.keen / (least + 1e-4))
+            # Off the constraints by a part of the smallest pivot, a path turns the corner onto another branch.
             allowed = ca.fmin(least * (0.005 + 100 * least), 1)
             self.strayed = ca.sumsqr(rows.g[self.live, 0] * ca.DM(1 / rows.scales[self.live])) > allowed**2
-            self.risk = ca.logic_or(self.strayed, least < wary)
+            self.risk = ca.logic_or(ca.logic_or(self.strayed, least < gains.wary), ca.sum1(used) != gains.rank)
+        self.v_dot, self.lam = self.dynamics.accelerations(pole, gains.damping)
         self._nominals: dict[bytes, Array] = {}
 
     @property
@@ -83,31 +73,16 @@ class Stabilised:
         """v̇, λ, the row pivots and the joint pivots, from `symbols`."""
         return Numeric.of(self.symbols, [self.v_dot, self.lam, self.dynamics.row_pivots, self.dynamics.joint_pivots])
 
-    def gain_values(
-        self, tuning: Tuning, tolerance: float, pole: float | None = None, damping: float = 1.0, care: int = 0
-    ) -> Array:
-        """The `gains`. Without `care` they suit regular motion, and the risk alarm goes off near any singular pose.
-
-        Passing one takes a quicker pole, since each passage amplifies what drift is left from the last. It also takes
-        an ε well above the drift that the tolerance allows, though ε is itself an error.
-        """
-        share = max(0.01 * tolerance**0.5, 1e-9) if care else 1e-12
-        softness = np.where(tuning.active, share, 1.0) * tuning.nominal
-        quickness = _QUICKNESS[care]
-        poles = [(quickness * tuning.pace) ** 2, quickness**2] if pole is None else [pole**2, 0.0]
-        wary = 0.0 if care else min(max(tolerance**0.5, 3e-3), 0.03)  # long steps could jump a narrow window
-        return np.concatenate([poles, [damping, wary], tuning.active, softness, 1 / tuning.nominal])
-
     def tune(self, t: float, x: Array, u: Array, p: Array) -> Tuning:
         """Reads the scales and the rank off a start, and raises ModelError if some freedom has no inertia."""
         equations, model = self.equations, self.equations.model
         size = model.size if p is model.defaults else model.size_at(p)
         tuning = self.with_rows(Tuning(size, 0.0, np.ones(0), np.ones(0)), np.ones(len(self.live)), p)
-        v_dot, _, pivots, joint_pivots = self.evaluate(t, x, u, p, self.gain_values(tuning, 0.0, 0.0))
+        v_dot, _, pivots, joint_pivots = self.evaluate(t, x, u, p, gain_values(tuning, 0.0, 0.0))
         self._require_inertia(joint_pivots)
         if (pivots < 1e-2 * tuning.nominal).any():
             tuning = self.with_rows(tuning, self.independent(t, x, p), p)
-            v_dot, _, pivots, _ = self.evaluate(t, x, u, p, self.gain_values(tuning, 0.0, 0.0))
+            v_dot, _, pivots, _ = self.evaluate(t, x, u, p, gain_values(tuning, 0.0, 0.0))
             tuning = self._by_start(tuning, pivots, t, x, p)
         nq, units = equations.q.numel(), equations.kinematics.chart.scales(size)[1]
         rates, accelerations = x[nq : nq + len(units)] / units, np.nan_to_num(v_dot / units, posinf=0, neginf=0)
@@ -157,6 +132,23 @@ class Stabilised:
             nominal = self._nominals[key] = self._nominal(tuning.size, active, p) if len(active) else active
         return tuning._replace(active=active, nominal=nominal)
 
+    def with_ordinary_rows(self, tuning: Tuning, t: float, x: Array, p: Array) -> Tuning:
+        """The tuning with the rows that are needed near x, where x itself may be a singular pose."""
+        if tuning.active.all():
+            return tuning
+        nq, nearby = self.equations.q.numel(), x.copy()
+        nearby[:nq] = self.equations.kinematics.chart.samples(x[:nq], tuning.size, 0.1, 1)[0]
+        gains = gain_values(self.with_rows(tuning, np.ones(len(self.live)), p), 1e-8, 0.0, care=1)
+        for _ in range(30):
+            nearby = self._corrections(t, nearby, p, gains)[0]
+        active = self.independent(t, nearby, p)
+        return self.with_rows(tuning, active, p) if active.sum() > tuning.active.sum() else tuning
+
+    def with_changing_rows(self, tuning: Tuning, p: Array) -> Tuning:
+        """For redundant rows of which no one choice stays independent all the way."""
+        every = self.with_rows(tuning, np.ones(len(self.live)), p)
+        return every._replace(nominal=np.maximum(every.nominal, tuning.nominal), rank=int(tuning.active.sum()))
+
     def _nominal(self, size: float, active: Array, p: Array) -> Array:
         """The pivots at scattered poses, which are neither singular nor redundant by accident."""
         equations, chart, rows = self.equations, self.equations.kinematics.chart, self.equations.rows
@@ -164,7 +156,7 @@ class Stabilised:
         floor = 1e-2 * squares / (equations.model.mass * size**2)
         x = np.zeros((_SAMPLES, equations.x.numel()))
         x[:, : len(chart.drawn)] = chart.samples(chart.drawn, size, 0.5, _SAMPLES)
-        gains = self.gain_values(Tuning(size, 0.0, active, floor), 0.0, 0.0)
+        gains = gain_values(Tuning(size, 0.0, active, floor), 0.0, 0.0)
         pivots = self.evaluate.over(_SAMPLES, np.zeros(1), x, np.zeros(equations.u.numel()), p, gains)[2]
         typical = np.median(np.nan_to_num(pivots, posinf=0, neginf=0), axis=0) / squares
         blocks = np.searchsorted([own.stop for own in rows.ranges], self.live, side="right")
@@ -204,7 +196,7 @@ class Stabilised:
 
     def projected(self, t: float, x: Array, p: Array, tuning: Tuning) -> Array:
         """The nearest state on the constraints, in the metric of the kinetic energy. x must be close already."""
-        gains = self.gain_values(tuning, 0.0, 0.0)
+        gains = gain_values(tuning, 0.0, 0.0)
         for index in (0, 0, 0, 1) if self.live else ():
             x = self._corrections(t, x, p, gains)[index]
         return x
@@ -217,7 +209,7 @@ class Stabilised:
     def with_own_states(self, t: float, x: Array, u: Array, p: Array, tuning: Tuning) -> Array:
         """x with the forces' own states at their start values, which may depend on the loads that they cause."""
         x, count = x.copy(), self.equations.s.numel()
-        gains = self.gain_values(tuning, 0.0, 0.0)
+        gains = gain_values(tuning, 0.0, 0.0)
         for _ in range(100 if count else 0):
             before, x[-count:] = x[-count:].copy(), self._own_starts(t, x, u, p, gains)[0]
             if np.allclose(before, x[-count:], rtol=1e-13, atol=0):

@@ -24,6 +24,7 @@ from dae import (
     Simulator,
     Start,
     equations_of_motion,
+    gain_values,
 )
 from topology import (
     Body,
@@ -115,7 +116,7 @@ class Slings:
         q, v, near = origin.to_tree.over(count, Q[:, : origin.space.Q.numel()], V[:, : origin.space.V.numel()], p)
         x = np.hstack([q, v, record.x[:, record.x.shape[1] - origin.equations.s.numel() :]])
         stabilised = origin.simulator.stabilised
-        gains = stabilised.gain_values(stabilised.tune(float(record.t[0]), x[0], record.u[0], p), 0.0, 0.0)
+        gains = gain_values(stabilised.tune(float(record.t[0]), x[0], record.u[0], p), 0.0, 0.0)
         return Trajectory(origin, record._replace(x=x, near=near, gains=gains))
 
     def _joint_state(self, link: _Link) -> list[ca.SX]:

@@ -1,0 +1,67 @@
+"""The settings of the stabilised equations: their symbols, and the values that suit a motion."""
+
+from typing import NamedTuple
+
+import casadi as ca
+import numpy as np
+
+from topology import Array, column
+
+
+class Tuning(NamedTuple):
+    """What a start says about the mechanism: its `size` [m], its `pace` [1/s], and which live rows are needed."""
+
+    size: float
+    pace: float
+    active: Array  # 1 or 0
+    nominal: Array  # each row's pivot at ordinary poses
+    rank: int | None = None  # if given, all rows are active, but only so many are used: those with strong pivots
+
+
+class Gains(NamedTuple):
+    """Baumgarte's pole² is `floor` + `growth`·(mean rate²) + `keen`/(weakest pivot). The last three are per row."""
+
+    floor: ca.SX
+    growth: ca.SX
+    keen: ca.SX
+    damping: ca.SX
+    wary: ca.SX  # the share of its nominal value below which a pivot sets off the alarm
+    rank: ca.SX
+    cutoff: ca.SX  # the pivot below which the row is left out
+    softness: ca.SX
+    per_nominal: ca.SX
+
+    @classmethod
+    def symbols(cls, rows: int) -> Gains:
+        """For so many live rows."""
+        return cls(*(ca.SX.sym(name, 1 if k < 6 else rows) for k, name in enumerate(cls._fields)))
+
+    def milder(self) -> ca.SX:
+        """For Newton's matrix. One taken at a singular pose is huge, and IDAS would keep it and seem to converge."""
+        return column(*self._replace(softness=ca.fmax(self.softness, 1e-2 / self.per_nominal)))
+
+
+# For each level of care, the pole over the pace: everywhere, and times the root of the weakest pivot.
+_POLES = ((0.6, 0.0), (6.0, 0.0), (9.0, 1.0), (13.0, 2.0), (20.0, 4.0))
+_CHANGING_POLE = 3.0  # each change of rows amplifies the drift
+MOST_CARE = len(_POLES) - 1
+
+
+def gain_values(
+    tuning: Tuning, tolerance: float, pole: float | None = None, damping: float = 1.0, care: int = 0
+) -> Array:
+    """Without `care` they suit regular motion, and the alarm goes off near any singular pose.
+
+    Passing one takes a quicker pole, since each passage amplifies what drift is left from the last. It also takes an ε
+    well above the drift that the tolerance allows, though ε is itself an error.
+    """
+    share = max(0.01 * tolerance**0.5, 1e-9) if care else 1e-12
+    softness = np.where(tuning.active, share, 1.0) * tuning.nominal
+    wary = 0.0 if care else min(max(tolerance**0.5, 3e-3), 0.03)  # long steps could jump a narrow window
+    quick, keen = _POLES[care]
+    if tuning.rank is None:
+        rank, cutoff = tuning.active.sum(), np.where(tuning.active, -np.inf, np.inf)
+    else:
+        rank, cutoff, quick = tuning.rank, max(wary, 0.01) * tuning.nominal, _CHANGING_POLE
+    poles = [quick * tuning.pace, quick, keen * tuning.pace] if pole is None else [pole, 0.0, 0.0]
+    return np.concatenate([np.square(poles), [damping, wary, rank], cutoff, softness, 1 / tuning.nominal])
