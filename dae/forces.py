@@ -142,11 +142,9 @@ class JointSpring(Force):
 
     @override
     def potential(self, motion: Motion) -> Any:
-        return (
-            0.0
-            if self.stiffness.is_zero()
-            else self.stiffness / 2 * (motion.sole_coordinate(self.joint) - self.rest) ** 2
-        )
+        if self.stiffness.is_zero():
+            return 0.0
+        return self.stiffness / 2 * (motion.sole_coordinate(self.joint) - self.rest) ** 2
 
     @override
     def loads(self, motion: Motion) -> Iterable[Load]:

@@ -51,6 +51,15 @@ def test_a_faulty_part_is_named(path, value, words):
         hn.System(hn.Mechanism.from_dict(edited(pendulum(), path, value))).simulate(0.1)
 
 
+def test_a_part_that_is_swapped_in_is_checked_like_one_that_is_added():
+    mechanism = pendulum()
+    mechanism.bodies["rod"] = hn.Body(2, center=np.array([0.5, 0, 0]))
+    assert hn.System(mechanism).assemble().acceleration("pivot") == pytest.approx(-9.81 / 0.5)
+    mechanism.bodies["rod"] = hn.Body(-2.0, center=(0.5, 0.0, 0.0))
+    with pytest.raises(hn.ModelError, match=r"'rod'.*negative"):
+        hn.System(mechanism)
+
+
 def test_the_number_of_bodies_is_limited():
     mechanism = pendulum()
     mechanism.bodies |= dict.fromkeys(map(str, range(19_999)), mechanism.bodies["rod"])

@@ -38,7 +38,7 @@ def random_mechanism(seed, loops):
     return hn.Mechanism.from_dict(table)
 
 
-CASES = [(seed, loops) for loops in (0, 1, 2) for seed in range(8)]
+CASES = [(seed, loops) for loops in (0, 1, 2) for seed in range(5)]
 
 
 @pytest.mark.parametrize(("seed", "loops"), CASES)

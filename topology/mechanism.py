@@ -32,6 +32,14 @@ def _on_one_line(found: re.Match[str]) -> str:
     return "[" + ", ".join(line.strip(" ")[:-1] for line in found[1].split("\n")[:-1]) + "]"
 
 
+def _belonging(entry: object, section: str) -> Part:
+    """The part that an entry of a section is, or describes."""
+    part = entry if isinstance(entry, Part) else part_from_table(section, entry)
+    if part.section != section:
+        raise ModelError(f"it is a {part.kind}. Move it to the {part.section}.")
+    return part
+
+
 def clean_parameters(parameters: object) -> dict[str, float]:
     """A checked copy of a table of parameter values."""
     if not isinstance(parameters, Mapping):
@@ -135,18 +143,21 @@ class Mechanism:
         vars(self).update(vars(grown))
 
     def check(self) -> None:
-        """Raises ModelError if a part names a part or parameter that does not exist."""
+        """Raises ModelError if a part is faulty, or names a part or parameter that does not exist.
+
+        Parts that were put straight into a section, and not added, are cleaned here.
+        """
         known = self.sections | {"bodies": {GROUND: None} | self.bodies}
         with blame("The mechanism's 'gravity'"):
             fields.evaluate(self.gravity, self.parameters)
         for section, parts in self.sections.items():
-            for name, part in parts.items():
+            for name, given in parts.items():
                 with blame(title(section, name)):
+                    part = parts[name] = _belonging(given, section).cleaned()
                     for key, other_section, other in part.references():
                         with blame(f"{key!r} is wrong."):
                             look_up(known[other_section], other, SECTIONS[other_section])
-                    if part.parameters():
-                        part.evaluated(self.parameters)
+                    part.evaluated(self.parameters)
 
     def copy(self) -> Self:
         """A copy that can be changed on its own."""
@@ -184,9 +195,7 @@ class Mechanism:
                 raise ModelError(f"The {section} must be tables with names, such as [{section}.first].")
             for name, entry in entries.items():
                 with blame(title(section, name)):
-                    part = entry if isinstance(entry, Part) else part_from_table(section, entry)
-                    if part.section != section:
-                        raise ModelError(f"it is a {part.kind}. Move it to the {part.section}.")
+                    part = _belonging(entry, section)
                 mechanism.add(name, part)
         mechanism.check()
         return mechanism
@@ -198,7 +207,7 @@ class Mechanism:
             table["parameters"] = clean_parameters(self.parameters)
         for section, parts in self.sections.items():
             if parts:
-                table[section] = {name: part_to_table(part) for name, part in parts.items()}
+                table[section] = {name: part_to_table(part.cleaned()) for name, part in parts.items()}
         return table
 
     def save(self, path: str | os.PathLike[str]) -> None:
