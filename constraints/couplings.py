@@ -7,10 +7,13 @@ from typing import Any, override
 import casadi as ca
 import numpy as np
 
-from topology import ModelError, Motion, Spline, arity, column, traced
+from topology import Array, Model, ModelError, Motion, Spline, arity, column, traced
 from topology.fields import JointName, Number, Series, Times, Values
 
 from .kinds import Constraint
+
+_STEADY = 1e-4  # of the samples' largest change in speed
+_LONG = 10  # samples
 
 
 def _require_unit(motion: Motion, joint: str, unit: str) -> None:
@@ -137,6 +140,23 @@ class Driver(Constraint):
     @override
     def residual(self, motion: Motion) -> ca.SX:
         return motion.sole_coordinate(self.joint) - self._target(motion)
+
+    @override
+    def breaks(self, model: Model, p: Array, start: float, end: float) -> Array:
+        """Where the samples leave a long stretch of rest or steady speed, and where they settle into one."""
+        if self.times is None:
+            return np.zeros(0)
+        times = model.value(self.times)
+        bends = abs(np.diff(np.diff(model.value(self.coordinates, p)) / np.diff(times)))
+        busy = np.flatnonzero(bends > _STEADY * bends.max(initial=0))
+        first, last = np.diff(busy, prepend=-np.inf) > _LONG, np.diff(busy, append=np.inf) > _LONG
+        edges = times[np.concatenate([busy[first], busy[last] + 2])]
+        if not self.periodic:
+            return edges
+        if len(bends) - len(busy) < _LONG:
+            return np.zeros(0)
+        period = times[-1] - times[0]
+        return np.add.outer(period * np.arange((start - times[0]) // period, (end - times[0]) / period), edges).ravel()
 
     def _target(self, motion: Motion) -> ca.SX:
         if self.function is not None:

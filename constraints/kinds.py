@@ -4,8 +4,9 @@ from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar, override
 
 import casadi as ca
+import numpy as np
 
-from topology import ModelError, Motion, Part, column, spatial
+from topology import Array, Model, ModelError, Motion, Part, column, spatial
 from topology.fields import BodyName, Direction, Length, Position, TwoPoints
 
 
@@ -21,6 +22,10 @@ class Constraint(Part, abstract=True):
     def smooth(self) -> bool:
         """True if its rate is known never to jump with time, which spares each run the search for such a jump."""
         return False
+
+    def breaks(self, model: Model, p: Array, start: float, end: float) -> Array:
+        """Times [s] at which a run from `start` to `end` should restart, so as not to step over a brief move."""
+        return np.zeros(0)
 
     def residual(self, motion: Motion) -> ca.SX:
         """g(q, t), which is held at zero."""

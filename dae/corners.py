@@ -1,18 +1,18 @@
-"""Refuses a prescribed motion that jumps or turns a sharp corner. No finite force follows one, so a run would stray."""
+"""Where prescribed motions change abruptly: a run restarts at a sudden move, and refuses a jump or a sharp corner."""
 
 import numpy as np
 
 from topology import Array, ModelError, Numeric, column
 
 from .equations import Equations
-from .stabilised import Tuning
+from .gains import Tuning
 from .switches import Switches
 
 _JUMP = 1e-6  # of a row's scale
 
 
 class Corners:
-    """Watches the constraints that depend on time in some way of the user's own."""
+    """Watches how the constraints depend on time."""
 
     def __init__(self, equations: Equations) -> None:
         rows, constraints = equations.rows, equations.model.constraints
@@ -28,8 +28,13 @@ class Corners:
             self._switches = Switches(values, equations.t, equations.p)
             self._evaluate = Numeric.of([equations.t, equations.x, equations.p], [values])
 
+    def breaks(self, start: float, end: float, p: Array) -> Array:
+        """The times at which the constraints want a run to restart."""
+        model = self._rows.kinematics.model
+        return np.concatenate([np.zeros(0), *(one.breaks(model, p, start, end) for one in model.constraints.values())])
+
     def refuse(self, start: float, end: float, x: Array, p: Array, tuning: Tuning) -> None:
-        """Raises ModelError at the first jump between two times, as seen from the state x."""
+        """Raises ModelError at the first jump in a position or speed, which no finite force could follow."""
         times = self._switches.between(start, end, p) if self._watched else np.zeros(0)
         instant = 1e-12 * max(abs(start), abs(end))
         if not len(times := np.sort(times[times < end - instant])):

@@ -117,6 +117,16 @@ def test_a_driver_may_be_made_of_pieces_that_join_smoothly():
     assert run.coordinate("hinge") == approx([0, 0, 0.04, 1.25], abs=1e-6)
 
 
+@pytest.mark.parametrize("integrator", ["idas", "erk"])
+@pytest.mark.parametrize("periodic", [False, True])
+def test_a_brief_move_among_samples_at_rest_is_not_stepped_over(periodic, integrator):
+    times = np.linspace(0, 20, 2001)
+    bump = np.exp(-(((times - 13.37) / 0.05) ** 2))
+    system = hn.System(driven_pendulum(hn.Driver("hinge", times=times, coordinates=bump, periodic=periodic)))
+    run = system.simulate([0, 13.37 + 20 * periodic, 40], integrator=integrator)
+    assert run.coordinate("hinge") == approx([0, 1, 0], abs=1e-5)
+
+
 def test_periodic_samples_repeat_and_may_hold_parameters():
     driver = hn.Driver("hinge", times=[0, 0.3, 0.5, 1], coordinates=[0, "peak", -0.2, 0], periodic=True)
     run = from_file(driven_pendulum(driver, peak=0.1)).simulate(np.linspace(0, 3, 14), parameters={"peak": 0.7})
