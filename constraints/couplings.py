@@ -150,13 +150,14 @@ class Driver(Constraint):
         bends = abs(np.diff(np.diff(model.value(self.coordinates, p)) / np.diff(times)))
         busy = np.flatnonzero(bends > _STEADY * bends.max(initial=0))
         first, last = np.diff(busy, prepend=-np.inf) > _LONG, np.diff(busy, append=np.inf) > _LONG
-        edges = times[np.concatenate([busy[first], busy[last] + 2])]
+        edges: Array = times[np.concatenate([busy[first], busy[last] + 2])]
         if not self.periodic:
             return edges
         if len(bends) - len(busy) < _LONG:
             return np.zeros(0)
         period = times[-1] - times[0]
-        return np.add.outer(period * np.arange((start - times[0]) // period, (end - times[0]) / period), edges).ravel()
+        laps = np.arange((start - times[0]) // period, (end - times[0]) / period)
+        return np.ravel(period * laps[:, None] + edges)
 
     def _target(self, motion: Motion) -> ca.SX:
         if self.function is not None:

@@ -51,6 +51,33 @@ def test_a_faulty_part_is_named(path, value, words):
         hn.System(hn.Mechanism.from_dict(edited(pendulum(), path, value))).simulate(0.1)
 
 
+@pytest.mark.parametrize(
+    ("part", "words"),
+    [
+        (hn.Prismatic("ground", "rod", axis=[0, 0, 0]), "no direction"),
+        (hn.Helical("ground", "rod", at=X, axis=Z, pitch=X), "'pitch' must be a number"),
+        (hn.Cylindrical("ground", "rod", at=X, axis=Z, rate=1.0), "2 number"),
+        (hn.Universal("ground", "rod", at=X, axis=Z, axis2=[0, 0, -2]), "parallel"),
+        (hn.Planar("ground", "rod", axis=Z, x_axis=Z), "parallel"),
+        (hn.Spherical("ground", "rod", at=X, coordinate=[1, 1, 0, 0]), "Scale it to 1"),
+        (hn.Floating("ground", "rod", rate=np.zeros(7)), "6 number"),
+        (hn.Free("ground", "rod", coordinate=np.zeros(7)), "6 number"),
+        (hn.Fixed("ground", "rod", child_orientation=np.ones((3, 3))), "rotation matrix"),
+        (hn.Distance(["tip", "tip"]), "drawn at one place"),
+        (hn.Rolling("rod", center=X, axis=Z, radius=0, normal=X), "'radius' must be above zero"),
+        (hn.Effort("pivot", [1, 2]), "gives 2 effort"),
+        (hn.JointSpring("pivot", stiffness=[1, 2]), "'stiffness' must be a number"),
+        (hn.Shape("rod", "cilinder", size=[1, 1, 1], at=X), "Did you mean 'cylinder'"),
+    ],
+    ids=lambda value: getattr(value, "kind", ""),
+)
+def test_a_bad_field_of_a_common_kind_is_named(part, words):
+    mechanism = pendulum()
+    with pytest.raises(hn.ModelError, match=f"'odd'.*{words}"):
+        mechanism.add("odd", part)
+        hn.System(mechanism)
+
+
 def test_a_part_that_is_swapped_in_is_checked_like_one_that_is_added():
     mechanism = pendulum()
     mechanism.bodies["rod"] = hn.Body(2, center=np.array([0.5, 0, 0]))
