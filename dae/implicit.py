@@ -24,14 +24,15 @@ class Index1(Choosing):
     @override
     def form(self) -> Form:
         own, nv = self.stabilised, self.equations.v.numel()
-        dae = semi_explicit(self.equations, self.formulation, own.live, own.pole)
+        pole = ca.SX.sym("pole")  # of the quaternions' lengths: one that followed the rates would fill the Jacobian
+        dae = semi_explicit(self.equations, self.formulation, own.live, pole)
         self._positions = [own.live.index(row) for row in dae.positions]
         z, typical, weight, used = (ca.SX.sym(name, dae.z.numel()) for name in ("z", "typical", "weight", "used"))
         floors = ca.SX.sym("floor", len(own.live))
         ode, alg, lam = ca.substitute([dae.ode, dae.alg, dae.lam], [dae.z], [z * typical])
         alg = column(alg[:nv], used[nv:, 0] * alg[nv:, 0] + (1 - used[nv:, 0]) * z[nv:, 0]) * weight
         risk = ca.fmax(own.strayed, ca.mmax(own.dynamics.row_pivots < floors)) if own.live else ca.SX(0)
-        return Form(column(own.gains, typical, weight, used, floors), ode, lam, risk, z, alg)
+        return Form(column(own.gains, pole, typical, weight, used, floors), ode, lam, risk, z, alg)
 
     @override
     def stiff(self, settings: Settings) -> bool:
@@ -52,7 +53,7 @@ class Index1(Choosing):
         used = np.concatenate([np.ones(len(units)), tuning.active, tuning.active[self._positions]])
         floors = np.where(tuning.active, self.WEAKENED * pivots, -np.inf)
         z = np.concatenate([v_dot, lam[live], np.zeros(len(positions))]) / typical
-        gains = gain_values(tuning, 0.0)
+        gains = np.append(gain_values(tuning, 0.0), pace)
         return Restart(self._consistent(t, x, p, tuning), z, np.concatenate([gains, typical, weight, used, floors]))
 
     def _consistent(self, t: float, x: Array, p: Array, tuning: Tuning) -> Array:
