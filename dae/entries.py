@@ -8,7 +8,7 @@ import numpy as np
 from topology import Array, Ball, Kinematics, Model, Numeric
 
 from .equations import Equations
-from .stabilised import Tuning
+from .gains import Tuning
 
 
 class Names(NamedTuple):

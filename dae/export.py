@@ -14,8 +14,9 @@ from .choosing import free_entries, lasting_rows
 from .dynamics import Dynamics
 from .entries import Names, Scales, input_names, input_scales, state_names, typical_energy
 from .formulations import SEMI_EXPLICIT, semi_explicit
+from .gains import Tuning
 from .simulation import Record
-from .stabilised import Stabilised, Tuning
+from .stabilised import Stabilised
 
 EXPORTABLE = (*SEMI_EXPLICIT, "minimal")
 

@@ -31,7 +31,7 @@ class Checker:
         ode = h * export.explicit_ode.call([x, u, p, t + share * h])[0]
         problem = {"x": x, "t": share, "p": column(u, p, t, h), "ode": ode}
         self._flow, self.export = integrator(problem, export.scales.x, np.arange(2.0), 1e-4 * tolerance), export
-        self._drift = Numeric.of([x, p, t], [export.invariants[: len(export.positions), 0]])
+        self._drift = Numeric.of([x, p, t], [export.invariants])
 
     def error(self, outcome: Outcome) -> float:
         """The sum over the intervals of the error in x, over its scales or its range; or ten times the drift."""
@@ -42,8 +42,9 @@ class Checker:
         except RuntimeError:
             return np.inf
         errors = abs(reached - x[1:]).sum(axis=0) / np.maximum(scales, np.ptp(x, axis=0))
-        (drift,) = self._drift.over(len(t), x, p, t[:, None])
-        return float(np.nan_to_num(np.append(errors, 10 * abs(drift)), nan=np.inf).max())
+        drift = abs(self._drift.over(len(t), x, p, t[:, None])[0])
+        drift = drift[:, : len(self.export.positions)] - 2 * drift[0].sum()  # a measured start is not the plan's fault
+        return float(np.nan_to_num(np.append(errors, 10 * drift), nan=np.inf).max())
 
 
 def unsteerable(export: Export, tangents: Array, x: Array, t: float) -> Array:

@@ -143,6 +143,7 @@ class Program:
         else:
             # The program is scaled already, and after its own scaling MUMPS miscounts the negative eigenvalues.
             own |= {"sb": "yes", "mumps_scaling": 0, "mumps_permuting_scaling": 0}
+            own["theta_max_fact"] = 5.0  # long steps away from the dynamics seldom find their way back
         opti.solver(solver, common, own | dict(options))
 
     def _called(self, name: str, *further: Sequence[ca.MX]) -> list[list[ca.MX]]:
