@@ -1,6 +1,6 @@
 """Forces and Lagrange's equations; their formulations; integration; native code."""
 
-from .actuation import Actuation, Efforts, Moving
+from .actuation import Actuation, Efforts, Moving, motor_joints
 from .air import Drag, Lift
 from .assembling import Assembled, assembly
 from .body_forces import BodyForce, BodyTorque
@@ -127,6 +127,7 @@ __all__ = [
     "kinetic_energy",
     "lagrangian",
     "linearise",
+    "motor_joints",
     "open_terms",
     "paths",
     "require_increasing",
