@@ -6,7 +6,7 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from topology import Array, Numeric, column
+from topology import Array, Model, Numeric, column
 
 from .batched import Batched, softened
 from .equations import Equations
@@ -16,6 +16,12 @@ _SOFTNESS = (1e-8,) * 8 + (1e-10, 1e-10, 1e-12, 1e-12)  # at first well above wh
 _WEIGHTED = 5  # passes. Later ones treat all motors alike, which matters only where none is spare.
 _SETTLED, _ALLOWED = 1e-11, 1e-5  # of the largest effort
 _NEWTON = 8
+
+
+def motor_joints(model: Model) -> dict[str, str]:
+    """The joint of each input that acts in one."""
+    forces = {name: model.forces[name] for name in model.inputs}
+    return {name: joint for name, one in forces.items() for _, kind, joint in one.references() if kind == "joints"}
 
 
 class Moving(NamedTuple):

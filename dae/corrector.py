@@ -36,19 +36,19 @@ class Corrector:
         self.equations, self.aims, self._compile = equations, aims, compile
         kinematics, rows, live = equations.kinematics, equations.rows, equations.rows.live
         q, v, q_dot = equations.q, equations.v, kinematics.q_dot
-        self._y = y, y_dot, y_ddot = aims.y, *(ca.SX.sym("y", aims.y.numel()) for _ in range(2))
+        self.y = y, y_dot, y_ddot = aims.y, *(ca.SX.sym("y", aims.y.numel()) for _ in range(2))
         miss = column(*aims.misses(kinematics))
-        rate = _along(miss, [q, y], [q_dot, y_dot])
-        bend = _along(rate, [q, v, y, y_dot], [q_dot, equations.v_dot, y_dot, y_ddot])
+        rate = along(miss, [q, y], [q_dot, y_dot])
+        bend = along(rate, [q, v, y, y_dot], [q_dot, equations.v_dot, y_dot, y_ddot])
         scales, self._units = column(rows.scales[live]), column(equations.v_units)
         self._residuals = [
             column(own[live, 0] / scales, other)
             for own, other in ((rows.g, miss), (rows.g_dot, rate), (equations.g_ddot, bend))
         ]
-        self._J = ca.jacobian(self._residuals[1], v) @ ca.diag(self._units)
-        self._symbols = [equations.t, q, kinematics.near, y, equations.p]
+        self.J = ca.jacobian(self._residuals[1], v) @ ca.diag(self._units)
+        self.pose = [equations.t, q, kinematics.near, y, equations.p]
         self.nonholonomic = not rows.holonomic[live].all()
-        self.linear = self._J.is_constant() and not kinematics.near.numel() and q.numel() == v.numel()
+        self.linear = self.J.is_constant() and not kinematics.near.numel() and q.numel() == v.numel()
 
     def __call__(self, t: Array, jets: Array, near: Array, targets: Array, p: Array, pace: float) -> Corrected:
         """`pace` [1/s] is the least rate that errors are measured against. A single sample is worth more care."""
@@ -72,7 +72,7 @@ class Corrector:
 
     @cached_property
     def _pass(self) -> Batched:
-        equations, units, J = self.equations, self._units, self._J
+        equations, units, J = self.equations, self._units, self.J
         kinematics, q, v, v_dot = equations.kinematics, equations.q, equations.v, equations.v_dot
         q_dot, q_ddot = (ca.SX.sym("q", q.numel()) for _ in range(2))
         softness, floor = ca.SX.sym("softness"), ca.SX.sym("pace")
@@ -87,7 +87,7 @@ class Corrector:
         moved = ca.densify(q + spread @ (units * changes[0]))
         for own in kinematics.chart.ball_q.tolist():
             moved[own] = moved[own] / ca.norm_2(moved[own])
-        bend = _along(kinematics.q_dot, [q, v], [kinematics.q_dot, v_dot])
+        bend = along(kinematics.q_dot, [q, v], [kinematics.q_dot, v_dot])
         (slopes,) = ca.substitute([column(kinematics.q_dot, bend)], [v, v_dot], found)
         falling = 1e-6 * ca.norm_2(equations.model.gravity) / equations.model.size  # g̈ has the rounding of gravity
         pace = _largest(column(floor, found[0] / units, ca.sqrt(_largest(column(falling, found[1] / units)))))
@@ -96,7 +96,7 @@ class Corrector:
         rough = ca.mmax(ca.fmin(left, 100 * made) / column(_SETTLED))
         errors = column(rough, ca.mmax(left / column(_ALLOWED)))
         errors[1] = ca.if_else(ca.sumsqr(column(moved, slopes)) < ca.inf, errors[1], ca.inf)
-        inputs = [equations.t, column(q, q_dot, q_ddot), kinematics.near, column(*self._y), equations.p]
+        inputs = [equations.t, column(q, q_dot, q_ddot), kinematics.near, column(*self.y), equations.p]
         outputs = [column(moved, slopes), self._cut_coordinates(), *found, pace, errors]
         return Batched([*inputs, column(softness, floor)], outputs, self._compile)
 
@@ -107,48 +107,15 @@ class Corrector:
 
     def jacobian(self, t: float, q: Array, near: Array, y: Array, p: Array) -> Array:
         """Of the constraints and the aims, dimensionless."""
-        return np.nan_to_num(self._jacobian(t, q, near, y, p)[0].reshape(self._J.shape))
+        return np.nan_to_num(self._jacobian(t, q, near, y, p)[0].reshape(self.J.shape))
 
     @cached_property
     def _jacobian(self) -> Numeric:
-        return Numeric.of(self._symbols, [self._J])
-
-    def lightened(self, t: Array, found: Corrected, targets: Array, p: Array, rank: int, pace: float) -> Corrected:
-        """One sample, with the rates that are left open at the least kinetic energy, and at that rule's derivative."""
-        units = self.equations.v_units
-        pose = float(t[0]), found.jets[0, 0], found.near[0], targets[0, 0], p
-        left, sizes, right = np.linalg.svd(self.jacobian(*pose))
-        Z, n = right[rank:].T, len(units)
-        M, spread = self._inertia(*pose)
-        M, spread = M.reshape(n, n), spread.reshape(-1, n) * units
-        release = Z @ np.linalg.solve(Z.T @ M @ Z, Z.T)
-        jets = found.jets.copy()
-        jets[0, 1] -= spread @ release @ M @ (found.v[0] / units)
-        found = self(t, jets, found.near, targets, p, pace)
-        impulses = left[:, :rank] / np.maximum(sizes[:rank], 1e-12) @ right[:rank] @ M @ (found.v[0] / units)
-        (excess,) = self._excess(*pose, found.v[0], found.v_dot[0], targets[0, 1], impulses)
-        found.jets[0, 2] -= spread @ release @ excess
-        found.v_dot[0] -= units * (release @ excess)
-        return found
-
-    @cached_property
-    def _inertia(self) -> Numeric:
-        """M without dimensions, and ∂q̇/∂v."""
-        equations, units = self.equations, ca.diag(self._units)
-        M = units @ ca.jacobian(equations.balance, equations.v_dot) @ units
-        return Numeric.of(self._symbols, [M, ca.jacobian(equations.kinematics.q_dot, equations.v)])
-
-    @cached_property
-    def _excess(self) -> Numeric:
-        """The rate of M v − Jᵀμ at fixed impulses μ."""
-        equations, (y, y_dot, _) = self.equations, self._y
-        v, v_dot, impulses = equations.v, equations.v_dot, ca.SX.sym("mu", self._J.size1())
-        excess = self._units * ca.jtimes(equations.balance, v_dot, v) - self._J.T @ impulses
-        rate = _along(excess, [equations.t, equations.q, v, y], [ca.SX(1), equations.kinematics.q_dot, v_dot, y_dot])
-        return Numeric.of([*self._symbols, v, v_dot, y_dot, impulses], [rate])
+        return Numeric.of(self.pose, [self.J])
 
 
-def _along(expression: ca.SX, symbols: list[ca.SX], rates: list[ca.SX]) -> ca.SX:
+def along(expression: ca.SX, symbols: list[ca.SX], rates: list[ca.SX]) -> ca.SX:
+    """The rate of an expression while its symbols change at the given rates."""
     return ca.densify(ca.jtimes(expression, column(*symbols), column(*rates))) if expression.numel() else expression
 
 

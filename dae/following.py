@@ -6,6 +6,7 @@ carries the motion straight through a dead centre.
 """
 
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from topology import Array, ModelError, Numeric
 
 from .corrector import Corrected, Corrector
 from .jets import Jets, between, rates_between, smoothed
+from .spare import Spare
 
 _ERROR = 4e-8  # radians, or sizes: of a knot's guess. Between knots the guesses are 500 times closer.
 _ASTRAY = 1e-4  # a sample this far from its guess shows that the knots have stepped over something
@@ -28,19 +30,24 @@ class Knot(NamedTuple):
     at: Corrected
 
 
-class Stage(NamedTuple):
-    """What takes a pose to its targets, and between joint space and the corrector's tree."""
+class Stage:
+    """All that is built once for a set of aims. `to_tree` and `from_tree` convert to and from joint space."""
 
-    assembly: Assembly
-    to_tree: Numeric
-    from_tree: Numeric
+    def __init__(self, corrector: Corrector, assembly: Assembly, to_tree: Numeric, from_tree: Numeric) -> None:
+        self.corrector, self.assembly, self.to_tree, self.from_tree = corrector, assembly, to_tree, from_tree
+
+    @cached_property
+    def spare(self) -> Spare:
+        """Only a motion that leaves freedoms open needs it."""
+        return Spare(self.corrector)
 
 
 class Following:
     """One prescribed motion, which begins on the branch of the joints' coordinates Q and rates V."""
 
-    def __init__(self, corrector: Corrector, stage: Stage, targets: Jets, times: Array, p: Array) -> None:
-        self.corrector, self.stage, self.targets, self.times, self.p = corrector, stage, targets, times, p
+    def __init__(self, stage: Stage, targets: Jets, times: Array, p: Array) -> None:
+        self.stage, self.targets, self.times, self.p = stage, targets, times, p
+        self.corrector = corrector = stage.corrector
         self._span = float(times[-1] - times[0])
         self._pace = 1 / self._span if self._span else 1e-100
         self._units = corrector.equations.kinematics.chart.scales(corrector.equations.model.size)[0]
@@ -58,7 +65,7 @@ class Following:
                 return found
         if not self._integrated and (guide := smoothed(times, targets[:, 0], corrector.aims.units)):
             with suppress(ModelError):  # knots that followed the noise would outnumber the samples
-                rough = Following(corrector, self.stage, guide, times, self.p)
+                rough = Following(self.stage, guide, times, self.p)
                 found, strays = self._filled(rough._knots(rough._first(Q, V), stops), targets)
                 if found.fits.all() and strays.max() < 0.1:
                     return found
@@ -149,7 +156,7 @@ class Following:
         def corrected(guess: Array) -> Corrected:
             found = corrector(times, guess, near, targets, self.p, self._pace)
             if self._open and found.fits[0]:
-                return corrector.lightened(times, found, targets, self.p, self._rank, self._pace)
+                return self.stage.spare(times, found, targets, self.p, self._rank, self._pace)
             return found
 
         found = corrected(guess)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from constraints import Manifold, Spin, null_space
 from topology import Array, ModelError, look_up
 
+from .actuation import motor_joints
 from .tangent import Operating, Tangent, accelerations
 
 type Complex = NDArray[np.complex128]
@@ -229,7 +230,7 @@ def _preference(tangent: Tangent, joints: Sequence[str] | None) -> tuple[list[in
         raise ModelError(f"Give the joints as a list, such as [{joints!r}].")
     indices = range(len(tangent.units))
     named = [k for name in dict.fromkeys(joints or ()) for k in indices[look_up(rates, name, "joint")]]
-    driven = {name for force in model.inputs for _, kind, name in model.forces[force].references() if kind == "joints"}
+    driven = set(motor_joints(model).values())
     ranked = sorted(rates, key=lambda name: (name not in driven, len(indices[rates[name]])))
     return list(dict.fromkeys([*named, *(k for name in ranked for k in indices[rates[name]])])), len(named)
 

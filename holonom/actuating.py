@@ -5,18 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from constraints import Given
-from dae import Actuation, Efforts, Inputs, Motor, Moving, Record, Signals
+from dae import Actuation, Efforts, Inputs, Motor, Moving, Record, Signals, motor_joints
 from topology import Array, Model, ModelError, blame, listing, look_up
 
 from . import options
 from .results import Results
 
 type Motors = Sequence[str] | Mapping[str, float]
-
-
-def motor_joints(model: Model, motors: Iterable[str]) -> dict[str, str]:
-    """The joint of each of those inputs that acts in one."""
-    return {name: joint for name in motors for _, kind, joint in model.forces[name].references() if kind == "joints"}
 
 
 def weights(model: Model, motors: Motors | None, inputs: Inputs | None, moved: Given | None) -> dict[str, float]:
@@ -26,7 +21,7 @@ def weights(model: Model, motors: Motors | None, inputs: Inputs | None, moved: G
         motors = [name for name in model.inputs or filter(model.moves.get, moved) if name not in given]
     if isinstance(motors, str) or not isinstance(motors, Iterable):
         raise ModelError(f"Give the motors as a list of names, or as a dict of weights, not {motors!r}.")
-    found, by_joint = {}, {joint: name for name, joint in motor_joints(model, model.inputs).items()}
+    found, by_joint = {}, {joint: name for name, joint in motor_joints(model).items()}
     for name in motors:
         look_up(model.inputs | model.joints, name, "input or joint")
         with blame(f"Motor {name!r}:"):

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from constraints import RANK_TOLERANCE, Given, null_space
-from dae import finite
+from dae import finite, motor_joints
 from topology import Array, ModelError, blame, listing, look_up
 
-from .actuating import motor_joints
 from .engine import Result
 from .results import State
 
@@ -84,7 +83,7 @@ class Instant:
         if isinstance(joints, str):
             raise ModelError(f"Give the joints as a list, such as [{joints!r}].")
         if joints is None:
-            joints = [*dict.fromkeys(motor_joints(model, model.inputs).values())] or [*model.joints]
+            joints = [*dict.fromkeys(motor_joints(model).values())] or [*model.joints]
         joints = [name for name in joints if look_up(model.moves, name, "joint")]
         Z, (_, rates, units) = null_space(self._G), self._of(joints)
         rates, moves = rates @ Z / units[:, None], self._affine(self.engine.result("point_acceleration", point))[1] @ Z

@@ -85,7 +85,7 @@ class Prescribing(Simulating):
         deviations = _deviations(deviations, names | rates)
         begun = self._begin(start, parameters, start_time(start))
         manifold, t = engine.manifold(begun.p, begun.t), np.array([begun.t])
-        aims, y = self._corrector(tuple(given)).aims, paths(engine.model, given, t)(t)[0, 0]
+        aims, y = self._stage(tuple(given)).corrector.aims, paths(engine.model, given, t)(t)[0, 0]
         local = manifold.at(engine.from_tree(begun.x, begun.near, begun.p)[0])
         local = manifold.pursue(local, aims.pursuit(manifold, y, deviations))
         begun = engine.start(begun.t, local.Q, engine.assembly.rates(manifold, local, {}), begun.p)
@@ -108,15 +108,14 @@ class Prescribing(Simulating):
         """The poses, velocities and accelerations that follow prescribed joints, points and bodies, and the drivers.
 
         Each path is a constant, a CasADi function `f(t)`, a `Profile`, or a value for each time or `Samples`, which a
-        quintic spline joins. The motion stays on the branch of `start`. Freedoms that are left open move with the
-        least kinetic energy.
+        quintic spline joins. The motion stays on the branch of `start`. Where freedoms are left open, the motors'
+        joints take the least squared rates, and passive parts the least kinetic energy.
         """
         engine = self.engine
         t = options.outputs(times, start_time(start), engine.equations.x.numel()).times
         given = _aimed(coordinate=coordinates, position=positions, orientation=orientations)
-        corrector, begun = self._corrector(tuple(given)), self._begin(start, parameters, float(t[0]))
-        stage = Stage(engine.assembly, engine.to_tree, engine.from_tree)
-        following = Following(corrector, stage, paths(engine.model, given, t), t, begun.p)
+        stage, begun = self._stage(tuple(given)), self._begin(start, parameters, float(t[0]))
+        following = Following(stage, paths(engine.model, given, t), t, begun.p)
         found = following.samples(*engine.from_tree(begun.x, begun.near, begun.p))
         x = np.hstack([found.jets[:, 0], found.v, np.zeros((len(t), engine.equations.s.numel()))])
         work, u = np.zeros(len(t)), np.zeros((len(t), engine.equations.u.numel()))
@@ -220,11 +219,12 @@ class Prescribing(Simulating):
             )
         return system, weights
 
-    def _corrector(self, aims: tuple[Aim, ...]) -> Corrector:
-        if (corrector := self._kept.get(aims)) is None:
+    def _stage(self, aims: tuple[Aim, ...]) -> Stage:
+        if (stage := self._kept.get(aims)) is None:
             engine = self.engine
-            corrector = self._keep(aims, Corrector(engine.equations, Aims(engine.space, aims), self.compile))
-        return corrector
+            corrector = Corrector(engine.equations, Aims(engine.space, aims), self.compile)
+            stage = self._keep(aims, Stage(corrector, engine.assembly, engine.to_tree, engine.from_tree))
+        return stage
 
     def _keep[T](self, key: tuple[object, ...], built: T) -> T:
         if len(self._kept) >= _MOST_KEPT:

@@ -129,21 +129,17 @@ def test_an_arm_reaches_all_round_and_says_how_far_it_falls_short():
         system.reach({"tip": [0, 2, 0]})
 
 
-def test_a_spare_freedom_moves_with_the_least_kinetic_energy():
+def test_a_spare_freedom_gives_the_rates_of_the_pseudo_inverse():
     system, t = hn.System(flat_arm(1.0, 0.8, 0.5)), np.linspace(0, 1, 1001)
     start = {"hinge0": 0.3, "hinge1": 0.9, "hinge2": 0.6}
     run = system.kinematics(t, positions={"tip": lambda t: [1.1 - t**2, 1.5 - 0.4 * t, 0]}, start=start)
     for joint in start:
         assert np.gradient(run.coordinate(joint), t, edge_order=2) == pytest.approx(run.rate(joint), abs=1e-5)
         assert np.gradient(run.rate(joint), t, edge_order=2) == pytest.approx(run.acceleration(joint), abs=1e-4)
-    state = run[700]
-    spare = np.cross(*system.jacobian("tip", state)[:2])
-    pose, rates = ([read(joint) for joint in start] for read in (state.coordinate, state.rate))
-    below, above = (
-        system.assemble(dict(zip(start, pose, strict=True)), dict(zip(start, rates + step, strict=True))).energy.kinetic
-        for step in (-spare, spare)
-    )
-    assert below == pytest.approx(above, rel=1e-6)
+    angles = np.cumsum([run.coordinate(joint)[700] for joint in start])
+    J = np.cumsum(([-np.sin(angles), np.cos(angles)] * np.array([1.0, 0.8, 0.5]))[:, ::-1], axis=1)[:, ::-1]
+    assert system.jacobian("tip", run[700])[:2] == pytest.approx(J, abs=1e-12)
+    assert [run.rate(joint)[700] for joint in start] == pytest.approx(np.linalg.pinv(J) @ [-1.4, -0.4], abs=1e-8)
 
 
 @pytest.mark.parametrize("form", ["matrices", "quaternions"])
