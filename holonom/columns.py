@@ -4,18 +4,19 @@ import csv
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple, TextIO
+from operator import attrgetter, methodcaller
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 import numpy as np
 
-from topology import GROUND, Array, Joint, look_up
+from topology import GROUND, Array, Joint, Motion, column, look_up
 
 if TYPE_CHECKING:
     from .results import Results
 
 _ENERGIES = ("kinetic", "potential", "total", "work", "balance")
 _EFFORT = {"m": "N", "rad": "N m"}
+_OF_MOTION = ("position", "velocity", "angular_velocity", "coordinate", "rate")
 _BLOCK = 4096  # rows that are text in memory at once
 
 
@@ -34,32 +35,47 @@ class Group(NamedTuple):
     quantity: str
     units: dict[str, str]
     values: Callable[[], Array]
+    expression: Callable[[Motion], Any] | None = None  # the same, for results that need only the motion
 
 
 def columns(run: Results, names: Sequence[str] = ()) -> list[Column]:
     """The columns of the named results, or the usual ones. A name is a result, one of its columns, or just a part."""
     model, groups = run.engine.model, dict(_groups(run))
-    choices = {name: (group, list(group.units)) for name, group in groups.items()}
-    for group in groups.values():
-        for column in group.units:
-            choices.setdefault(column, (group, [column]))
+    choices = {name: (name, list(group.units)) for name, group in groups.items()}
+    for name, group in groups.items():
+        for label in group.units:
+            choices.setdefault(label, (name, [label]))
     defaults = {"coordinate": model.joints, "position": model.points | model.bodies, "input": model.inputs}
     for result, parts in defaults.items():
         for part in parts:
             if (name := f"{part}.{result}") in choices:
                 choices.setdefault(part, choices[name])
-    found = []
-    for name in names or _usual(run):
-        group, wanted = look_up(choices, name, "result")
-        with np.errstate(all="ignore"):  # the last energies of a run that blew up are not numbers
-            values = dict(zip(group.units, group.values().reshape(len(run.t), len(group.units)).T, strict=True))
-        found += [Column(column, group.quantity, group.units[column], values[column]) for column in wanted]
+    chosen = [look_up(choices, name, "result") for name in names or _usual(run)]
+    with np.errstate(all="ignore"):  # the last energies of a run that blew up are not numbers
+        values = _evaluated(run, {name: groups[name] for name, _ in chosen})
+    return [
+        Column(label, groups[name].quantity, groups[name].units[label], values[name, label])
+        for name, labels in chosen
+        for label in labels
+    ]
+
+
+def _evaluated(run: Results, groups: Mapping[str, Group]) -> dict[tuple[str, str], Array]:
+    """By group and column. One pass gives all that needs only the motion: a pass for each would cost bodies²."""
+    together = {name: group.expression for name, group in groups.items() if group.expression}
+    batches = [([name], group.values()) for name, group in groups.items() if name not in together]
+    if together:
+        batches.append((list(together), run.evaluate(lambda motion: column(*(f(motion) for f in together.values())))))
+    found: dict[tuple[str, str], Array] = {}
+    for names, rows in batches:
+        keys = [(name, label) for name in names for label in groups[name].units]
+        found |= zip(keys, rows.reshape(len(run.t), len(keys)).T, strict=True)
     return found
 
 
 def table(run: Results, names: Sequence[str] = ()) -> dict[str, Array]:
     """The time, then `columns`."""
-    return {"t": run.t} | {column.name: column.values for column in columns(run, [n for n in names if n != "t"])}
+    return {"t": run.t} | {one.name: one.values for one in columns(run, [n for n in names if n != "t"])}
 
 
 def write_csv(values: Mapping[str, Array], stream: TextIO) -> None:
@@ -68,7 +84,14 @@ def write_csv(values: Mapping[str, Array], stream: TextIO) -> None:
     # A spreadsheet runs a cell that begins like a formula, and in some languages a semicolon begins a cell.
     writer.writerow([re.sub(r'(^|[;\t\r\n])(?=[\s"]*[=+\-@])', r"\1'", name) for name in values])
     for first in range(0, len(values["t"]), _BLOCK):
-        writer.writerows(np.column_stack([column[first : first + _BLOCK] for column in values.values()]).tolist())
+        texts = (_texts(numbers[first : first + _BLOCK]) for numbers in values.values())
+        stream.write("\n".join(map(",".join, zip(*texts, strict=True))) + "\n")
+
+
+def _texts(numbers: Array) -> list[str]:
+    """Finding the digits takes nearly all the time of writing, and a flat mechanism has many constant columns."""
+    listed = numbers.tolist()
+    return [repr(listed[0])] * len(listed) if (numbers == listed[0]).all() else list(map(repr, listed))
 
 
 def _usual(run: Results) -> list[str]:
@@ -90,9 +113,9 @@ def _groups(run: Results) -> Iterator[tuple[str, Group]]:
 
     def group(part: str, method: str, units: Mapping[str, str], quantity: str = "") -> tuple[str, Group]:
         named = {f"{part}.{suffix}": unit for suffix, unit in units.items()}
-        return f"{part}.{method}", Group(
-            quantity or method.replace("_", " "), named, partial(getattr(run, method), part)
-        )
+        expression = methodcaller(method, part) if method in _OF_MOTION else None
+        values = partial(getattr(run, method), part)
+        return f"{part}.{method}", Group(quantity or method.replace("_", " "), named, values, expression)
 
     for name in model.bodies | model.points:
         yield group(name, "position", _vector("", "m"))

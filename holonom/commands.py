@@ -68,7 +68,6 @@ def check(options: Namespace) -> None:
     _require_writable(options.plot, _PLOTS, options.model)
     mechanism, _ = _mechanism(options)
     system = hn.System(mechanism, options.coordinates)
-    print(repr(mechanism).removeprefix("<").removesuffix(">"))
     print(system)
     if options.plot:
         from .pictures import draw_graph, saved_figure
@@ -128,9 +127,9 @@ def _inputs(system: hn.System, constants: dict[str, Any], options: Namespace) ->
     model, path = system.engine.model, options.inputs
     if path is not None and not Path(path).exists():
         raise ModelError(f"There is no file {path!r}. Check the path.")
-    inputs: dict[str, Any] = (
-        {} if path is None else dict(hn.load_samples(path, interpolate=options.interpolate, decimal=options.decimal))
-    )
+    inputs: dict[str, Any] = {}
+    if path is not None:
+        inputs |= hn.load_samples(path, interpolate=options.interpolate, decimal=options.decimal)
     for given, value in constants.items():
         name = given if given in model.inputs else given.removesuffix(".input")
         look_up(model.parameters | model.inputs, name, "parameter or input")
@@ -181,7 +180,8 @@ def _save(run: hn.Trajectory, options: Namespace) -> tuple[list[str], bool]:
     for path, write in writers:
         try:
             if path is not None:
-                write(path)
+                with np.errstate(all="ignore"):  # a run that blew up is drawn as well as it can be
+                    write(path)
                 saved.append("stdout" if path == "-" else path)
         except BrokenPipeError:
             raise

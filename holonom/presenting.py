@@ -76,7 +76,7 @@ class Presenting:
         return plot(self._run, names, ax)
 
     def plot_paths(self, *points: str, ax: Axes | None = None, view: View = None) -> Axes:
-        """Plots the paths of points or of bodies' centres: by default, of all named points that move.
+        """Plots the paths of points or of bodies' centres: by default, of the few named points that move furthest.
 
         A flat mechanism is seen in its own plane and any other in 3-D, unless a `view` is given.
         """

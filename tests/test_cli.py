@@ -153,9 +153,9 @@ def test_a_failed_run_saves_the_motion_so_far(capsys):
     crank.add("slide", hn.Prismatic("ground", "mass", axis=Z, coordinate=1.0))
     crank.add("spring", hn.JointSpring("slide", stiffness=-1e6))  # cosh(1000 t) overflows before t = 0.71
     crank.save("escape.toml")
-    assert holonom("simulate escape.toml -o run.csv") == 1
+    assert holonom("simulate escape.toml -o run.csv --plot run.png --animate run.html") == 1
     assert (error := capsys.readouterr().err).count("\n") == 1
-    assert "run.csv" in error
+    assert "run.csv, run.png, run.html" in error
     table = read("run.csv")
     assert table["t"][-1] < 0.72
     assert table["slide.coordinate"][:5] == pytest.approx(np.cosh(np.arange(5)), rel=1e-5)

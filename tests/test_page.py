@@ -82,9 +82,9 @@ def test_the_slider_goes_to_a_time_and_the_joints_with_it(page, run):
 def test_it_orbits_while_it_plays_to_the_end(page):
     before = page.evaluate(EYE)
     page.get_by_text("Play", exact=True).click(force=True)
-    page.mouse.move(300, 250)
+    page.mouse.move(60, 250)  # clear of the legend, which that name makes wide
     page.mouse.down()
-    page.mouse.move(450, 250, steps=5)
+    page.mouse.move(200, 250, steps=5)
     page.wait_for_function(f"{CLOCK} == 't = 1.00 s'")
     page.mouse.up()
     after = page.evaluate(EYE)

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from scipy.spatial import KDTree
 
 from topology import GROUND, Array, Model, spanning_tree
 
@@ -22,6 +23,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "cut joint": {"color": COLORS[3], "linestyle": "--"},
     "constraint": {"color": COLORS[2], "linestyle": ":", "linewidth": 2},
 }
+_BENDS = (0, 0.15, -0.15, 0.3, -0.3, 0.45, -0.45)
 _MOST_LABELLED = 150
 
 
@@ -36,7 +38,7 @@ def draw_graph(engine: Engine, target: Axes | Figure | None = None) -> Axes:
         for name, joint in model.joints.items()
     ]
     edges += [("constraint", name, *ends) for name in model.constraints for ends in _ends(model, name)]
-    middle = np.mean(list(places.values()), axis=0)
+    nearby = KDTree(list(places.values()))
     labelled, bends = len(places) <= _MOST_LABELLED, Counter[frozenset[str]]()
 
     def label(at: Array, text: str, size: int, ink: str, **box: Any) -> None:
@@ -47,10 +49,14 @@ def draw_graph(engine: Engine, target: Axes | Figure | None = None) -> Axes:
         a, b = (places[end] for end in sorted(ends))
         bends[pair := frozenset(ends)] += kind != "tree joint"
         aside = (b - a)[::-1] * [-1, 1]
-        outward = np.sign(aside @ (a + b - 2 * middle)) or 1  # where there is least in the way
-        bend = 0 if kind == "tree joint" else -0.15 * outward * ((bends[pair] + 1) // 2) * (-1) ** bends[pair]
         s = np.linspace(0, 1, 31)[:, None]
-        curve = a + s * (b - a) + 4 * s * (1 - s) * bend * aside
+        curves = [a + s * (b - a) + 4 * s * (1 - s) * bend * aside for bend in _BENDS]
+        if kind == "tree joint":
+            curve = curves[0]
+        else:  # the arch that keeps furthest from the other bodies, and that no other joint of this pair has taken
+            room = [min(nearby.query(one[6:-6])[0].min(), 0.25) - 0.01 * k for k, one in enumerate(curves)]
+            order = sorted(range(1, len(curves)), key=room.__getitem__, reverse=True)
+            curve = curves[order[(bends[pair] - 1) % len(order)]]
         ax.plot(*curve.T, **_STYLES[kind])
         label(curve[15], name, 8, _STYLES[kind]["color"], boxstyle="round,pad=0.15", color="white")
     ax.scatter(*np.array(list(places.values())).T, s=12, color=COLORS[0], zorder=2.5)

@@ -26,9 +26,10 @@ _STYLES: dict[str, dict[str, Any]] = {
 # for that. If these internals change, the page still works, and orbits when paused.
 _SCRIPT = """
 const plot = document.getElementById("{plot_id}"), scene = plot._fullLayout.scene._scene;
+const busy = () => plot._transitionData?._animationRaf || scene.camera?.mouseListener?.buttons;
 for (const name of ["setViewport", "updateFx"]) {
   const reset = scene?.[name];
-  if (reset) scene[name] = (...given) => plot._transitionData?._animationRaf || reset.apply(scene, given);
+  if (reset) scene[name] = (...given) => busy() || reset.apply(scene, given);
 }
 """
 _DOCUMENT = """<!doctype html>
@@ -136,6 +137,7 @@ def _stage(scene: Scene, view: View, bounds: Array) -> dict[str, Any]:
     else:
         up = view.basis[2] * (np.sign(view.basis[2] @ scene.up) or 1)
         eye = 1.15 * view.basis[0] - 1.65 * view.basis[1] + 0.8 * up
+    nearer = max(np.linalg.norm(spans) / spans.max() / 3**0.5, 0.8)  # a slim scene fits from closer by
     axes = {
         f"{axis}axis": {"title": {"text": f"{axis} [m]"}, "range": limits, "showspikes": False, "zeroline": False}
         for axis, limits in zip("xyz", bounds.T.tolist(), strict=True)
@@ -143,7 +145,7 @@ def _stage(scene: Scene, view: View, bounds: Array) -> dict[str, Any]:
     return axes | {
         "aspectmode": "manual",
         "aspectratio": _xyz(spans / spans.max()),
-        "camera": {"eye": _xyz(eye), "up": _xyz(up), "center": _xyz(-0.08 * up)},
+        "camera": {"eye": _xyz(eye * nearer), "up": _xyz(up), "center": _xyz(-0.08 * up)},
         "dragmode": "turntable" if up[2] > 0.999 else "orbit",  # plotly's turntable knows only z as up
     }
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ..results import Trajectory
 
 _DASHES = ("-", "--", ":", "-.")
+_LARGEST = 1e100  # a run that blew up ends in numbers that overflow matplotlib's own sums
 _ALONE = {"energy.balance": "energy balance"}  # too small to be seen beside the energies
 
 
@@ -24,7 +25,8 @@ def plot(run: Trajectory, names: Sequence[str], target: Axes | Sequence[Axes] | 
     """See `Trajectory.plot`."""
     panels: dict[tuple[str, str], list[Column]] = defaultdict(list)
     for column in columns(run, names or _usual(run)):
-        panels[_ALONE.get(column.name, column.quantity), column.unit].append(column)
+        shown = np.where(abs(column.values) < _LARGEST, column.values, np.nan)
+        panels[_ALONE.get(column.name, column.quantity), column.unit].append(column._replace(values=shown))
     if target is None or isinstance(target, Figure):
         figure = target or new_figure()
         figure.set_size_inches(8, 1.6 + 1.6 * len(panels))
@@ -59,9 +61,9 @@ def _fill(ax: Axes, run: Trajectory, panels: dict[tuple[str, str], list[Column]]
         ax.plot(run.t, column.values, _DASHES[len(ax.lines) // 10 % 4], label=literal(label), linewidth=1.3)
     ax.set_ylabel(", ".join(_with_unit(*key) for key in panels))
     values = np.concatenate([column.values for column in drawn])
-    if all(quantity == "drift" for quantity, _ in panels) and values.any():
+    if all(quantity == "drift" for quantity, _ in panels) and (values := values[values > 0]).size:
         ax.set_yscale("log", nonpositive="mask")
-        ax.set_ylim(max(values[values > 0].min(), 1e-6 * values.max()) / 2, 2 * values.max())
+        ax.set_ylim(max(values.min(), 1e-6 * values.max()) / 2, 2 * values.max())
     ax.grid(alpha=0.3)
     ax.margins(x=0)
     legend(ax)

@@ -24,7 +24,7 @@ type Role = Literal["link", "plate", "rod", "spring", "guide", "solid", "support
 MARKERS = ("support", "mass", "joint", "point")
 _GROUND_COLOR = "#94a3b8"
 _PLANES = {"xy": (0, 1), "xz": (0, 2), "yz": (1, 2)}
-_MOST_PATHS = 12  # unless they are asked for by name
+_MOST_PATHS = 6  # unless they are asked for by name
 _MOST_PATH_POINTS = 5000
 
 
@@ -63,13 +63,16 @@ def at_even_times(run: Trajectory, count: int) -> Trajectory:
 
 
 def paths(run: Trajectory, names: Sequence[str] | None) -> dict[str, Array]:
-    """The positions of the named points over a run or, without names, of the first few that move."""
+    """The positions of the named points over a run or, without names, of the few that move furthest."""
     run = run if len(run) <= _MOST_PATH_POINTS else at_even_times(run, _MOST_PATH_POINTS)
     if names is not None:
         return {name: run.position(name) for name in ([names] if isinstance(names, str) else names)}
-    found = ((name, run.position(name)) for name in run.engine.model.points)
-    moving = [(name, path) for name, path in found if np.ptp(path, axis=0).max() > 1e-6 * run.engine.model.size]
-    return dict(moving[:_MOST_PATHS])
+    found = {name: run.position(name) for name in run.engine.model.points}
+    reach = {name: np.ptp(path, axis=0).max() for name, path in found.items()}
+    furthest = sorted(reach, key=reach.__getitem__, reverse=True)[:_MOST_PATHS]
+    return {
+        name: path for name, path in found.items() if name in furthest and reach[name] > 1e-6 * run.engine.model.size
+    }
 
 
 class Scene:
