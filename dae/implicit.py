@@ -20,6 +20,7 @@ class Index1(Choosing):
     """
 
     formulation: ClassVar[str] = "index1"
+    strictness = 0.1  # nothing takes back a step's error, so it is integrated twice more
 
     @override
     def form(self) -> Form:
@@ -64,6 +65,7 @@ class GearGuptaLeimkuhler(Index1):
     """The constraints hold for positions and velocities, each with multipliers of its own."""
 
     formulation = "ggl"
+    strictness = 1.0
 
     @override
     def _consistent(self, t: float, x: Array, p: Array, tuning: Tuning) -> Array:

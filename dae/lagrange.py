@@ -238,7 +238,7 @@ def _require_distinct(symbols: list[ca.SX]) -> None:
 
 
 def _parameter_values(parameters: Mapping[Any, Any]) -> dict[str, Any]:
-    values = {}
+    values: dict[str, Any] = {}
     for symbol, value in parameters.items():
         names, entries = _names(column(symbol)), np.ravel(value).tolist()
         if len(names) != len(entries):
@@ -305,6 +305,7 @@ def _under_sines(expression: ca.SX, q: ca.SX) -> np.typing.NDArray[np.bool_]:
     nodes = ca.vertsplit(function.instructions_sx())
     phases = column(*(node.dep(0) for node in nodes if node.op() in (ca.OP_SIN, ca.OP_COS, ca.OP_TAN)))
     found, slopes = np.zeros(q.numel(), bool), ca.jacobian(phases, q)
-    for index, slope in zip(slopes.sparsity().get_col(), slopes.nonzeros(), strict=True):
+    for row, index in zip(*slopes.sparsity().get_triplet(), strict=True):
+        slope = slopes[row, index]
         found[index] |= slope.is_constant() and 0.1 <= abs(float(slope)) <= 10
     return found

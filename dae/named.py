@@ -49,7 +49,7 @@ class Named:
         self.quaternions: list[list[int]] = self.chart.ball_q.tolist()
         self.q, self.v = symbols(self.q_names), symbols(self.derivative_names(1))
         self.q_of_tree, self.v_of_tree = own_q + column(*shifts), column(*rates)
-        # Each block of this map is a rotation, so its transpose undoes it, and it carries efforts as it does velocities.
+        # Each block of this map is a rotation, so its transpose undoes it, and it carries efforts like velocities.
         self.turn = ca.jacobian(self.v_of_tree, kinematics.v)
         self._old, self._new = [own_q, own_v], [self.q - column(*shifts)]
         self._new += ca.substitute([ca.densify(ca.jacobian(self.v_of_tree, own_v).T @ self.v)], [own_q], self._new)

@@ -29,15 +29,11 @@ class Partitioned(Choosing):
         rows = [ca.SX.sym("rows", count) for _ in range(2)]
         dependent = [ca.SX.sym("dependent", nv) for _ in range(2)]
         floors, choice = ca.SX.sym("floor", 2 * count), column(rows, dependent)
-        pose, speed = (
-            Dynamics(
-                equations,
-                own.live,
-                lambda k, pivot, used=used: used[k] / (pivot + (1 - used[k]) * own.nominal[k]),
-                free,
-            )  # type: ignore[misc]
-            for used, free in zip(rows, dependent, strict=True)
-        )
+
+        def restricted(used: ca.SX, free: ca.SX) -> Dynamics:
+            return Dynamics(equations, own.live, lambda k, d: used[k] / (d + (1 - used[k]) * own.nominal[k]), free)
+
+        pose, speed = map(restricted, rows, dependent, strict=True)
         x, solved = equations.x, equations.x
         posed = own.corrected(pose, positions=True)
         for _ in range(2):

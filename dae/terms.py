@@ -13,7 +13,7 @@ from .named import Named, symbols
 
 
 class Names(NamedTuple):
-    """Of the entries of `q`, `v`, `g`, `s`, `u` and `p`. `v` names the rows of every term, and the columns of M and G_c."""
+    """Of the entries of `q`, `v`, `g`, `s`, `u` and `p`. `v` names the terms' rows, and the columns of M and G_c."""
 
     q: list[str]
     v: list[str]

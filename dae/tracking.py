@@ -68,7 +68,7 @@ class Tracker:
         return q, solved[:, 2 * count :]
 
     def _step(self) -> ca.Function:
-        """From the last two poses to the next. Extrapolating first carries a linkage straight through a singular pose."""
+        """From the last two poses to the next. Extrapolating first carries a linkage through a singular pose."""
         equations, named, model = self.equations, self.named, self.equations.model
         last, before = (ca.SX.sym("q", len(self._open_q)) for _ in range(2))
         ratio, given = ca.SX.sym("ratio"), ca.SX.sym("given", named.q.numel())
@@ -95,7 +95,7 @@ class Tracker:
         return motion.resolve(column(*map(motion.own_coordinates, kinematics.tree.cuts)))[0]
 
     def velocities(self, t: Array, q: Array, rates: Mapping[str, Array], p: Array) -> Array:
-        """The given rates; for other given joints, the slopes of their coordinates; for the rest, what fits the loops."""
+        """The given rates; for other given joints, their coordinates' slopes; for the rest, what fits the loops."""
         from scipy.interpolate import make_interp_spline
 
         slopes = make_interp_spline(t, q, k=min(5, len(t) - 1))(t, nu=1) if len(t) > 1 else np.zeros_like(q)

@@ -1,7 +1,7 @@
 """The part of a system that opens its equations to be read."""
 
 from functools import cached_property
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import casadi as ca
 import numpy as np
@@ -13,6 +13,9 @@ from . import starts
 from .engine import Engine
 from .results import Results
 from .simulating import Simulating
+
+if TYPE_CHECKING:
+    from .readable import Readable
 
 
 class OpenEquations(Terms[ca.SX]):
@@ -27,7 +30,7 @@ class OpenEquations(Terms[ca.SX]):
     _named: Named
 
     def at(self, state: Results) -> Terms[Any]:
-        """The terms as arrays at a state, with its `v_dot` and `lam`. Along a run, they have a leading axis for time."""
+        """The terms as arrays at a state, with its `v_dot` and `lam`. Along a run, their first axis is time."""
         if not isinstance(state, Results):
             raise ModelError(f"Give a state or a run, such as system.assemble(), not {type(state).__name__}.")
         state = state if state.engine is self._engine else self._adopted(state)
@@ -61,7 +64,7 @@ class OpenEquations(Terms[ca.SX]):
         return self._readable.latex()
 
     @cached_property
-    def _readable(self) -> Any:
+    def _readable(self) -> Readable:
         try:
             from .readable import Readable
         except ModuleNotFoundError as error:

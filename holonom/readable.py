@@ -27,7 +27,7 @@ class Readable:
         self._latex_names: dict[Any, str] = {}
         symbols: dict[str, list[Any]] = {}
         for key in ("q", "v", "v_dot", "p", "u", "s", "lam", "t"):
-            symbols[key] = [self._symbol(key, symbol.name()) for symbol in entries[key].nonzeros()]
+            symbols[key] = [self._symbol(key, str(symbol)) for symbol in entries[key].nonzeros()]
         for symbol, name in zip(symbols["lam"], names.g, strict=True):
             self._latex_names[symbol] = rf"\lambda_{{{_typeset(name)}}}"
         expressions = {key: value for key, value in entries.items() if key not in SYMBOLS}
@@ -55,9 +55,9 @@ class Readable:
         """A line for each velocity, with its terms in the order M v̇ = C + G + Q + E − G_cᵀλ; then the constraints."""
         terms, lines = self.terms, []
         for row in range(len(terms.v)):
-            left = _sum(map(self._product, terms.M[row, :], terms.v_dot))
+            left = _sum(map(self._product, terms.M[row, :], terms.v_dot, strict=True))
             forces = map(self._text, [terms.C[row], terms.G[row], terms.Q[row], terms.E[row]])
-            right = _sum([*forces, *map(self._product, -terms.G_c[:, row], terms.lam)])
+            right = _sum([*forces, *map(self._product, -terms.G_c[:, row], terms.lam, strict=True)])
             lines.append(f"{left} &= {right}")
         slips = terms.G_c @ terms.v + terms.g_t
         lines += [f"{self._text(g if g != 0 else slip)} &= 0" for g, slip in zip(terms.g, slips, strict=True)]

@@ -45,7 +45,8 @@ def from_states(
     tracker = Tracker(engine.equations, list(coordinates))
     Q = _first_pose(engine, {name: values[0] for name, values in coordinates.items()}, p, float(t[0]))
     q = np.tile(
-        np.concatenate([Q[engine.space.coordinates[str(name)]] for name in tracker.places] or [[]]), (len(t), 1)
+        np.concatenate([Q[engine.space.coordinates[str(name)]] for name in tracker.places] or [np.empty(0)]),
+        (len(t), 1),
     )
     for name, values in coordinates.items():
         q[:, tracker.places[name].q] = _own(model, name, values)

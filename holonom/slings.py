@@ -144,7 +144,7 @@ def _pointing(direction: ca.SX) -> ca.SX:
 
 def _rods_close_no_loop(model: Model, loose: Collection[str]) -> bool:
     """Whether each rod joins parts that no other rod joins, nor any joint but the `loose` ones."""
-    groups = nx.utils.UnionFind()
+    groups: nx.utils.UnionFind[str] = nx.utils.UnionFind()
     for name, joint in model.joints.items():
         if name not in loose:
             groups.union(joint.parent, joint.child)
@@ -169,10 +169,10 @@ def _linked(model: Model, normal: Any) -> tuple[Model, list[_Link]]:
     mechanism.constraints.clear()
     linked, links = Model(mechanism), []
     for joint, rod in seconds.items():  # a length may be an expression of the parameters, which no field can hold
-        start, end = (model.points[point].at for point in rod.between)
-        length = ca.norm_2(end - start) if rod.length is None else rod.length
-        start, length = ca.substitute([start, length], [model.p], [linked.p])
+        first, last = (model.points[point].at for point in rod.between)
+        length = ca.norm_2(last - first) if rod.length is None else rod.length
+        first, length = ca.substitute([first, length], [model.p], [linked.p])
         F, M = linked.frames[joint]
-        linked.frames[joint] = Pose(F.R, start + length * F.R[:, 0]), M
+        linked.frames[joint] = Pose(F.R, first + length * F.R[:, 0]), M
         links.append(_Link(rod.between, ca.substitute(F.R, linked.p, model.p), normal is not None))
     return linked, links
