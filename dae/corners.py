@@ -35,7 +35,9 @@ class Corners:
 
     def refuse(self, start: float, end: float, x: Array, p: Array, tuning: Tuning) -> None:
         """Raises ModelError at the first jump in a position or speed, which no finite force could follow."""
-        times = self._switches.between(start, end, p) if self._watched else np.zeros(0)
+        if not self._watched:
+            return
+        times = self._switches.between(start, end, p)
         instant = 1e-12 * max(abs(start), abs(end))
         if not len(times := np.sort(times[times < end - instant])):
             return

@@ -34,6 +34,7 @@ class Dynamics:
         place = {row: k for k, row in enumerate(rows)}
         self._places: dict[Slot, list[int]] = {}
         self._penalties: dict[Slot, dict[Slot, ca.SX]] = {}
+        self._stiffened: dict[int, float] = {}
         for number, (block, own) in enumerate(zip(blocks, equations.rows.ranges, strict=True)):
             if not (chosen := [row for row in own if row in place]):
                 continue
@@ -45,6 +46,7 @@ class Dynamics:
                     ([slot, other], ca.blockcat(ca.SX(len(chosen), len(chosen)), K, K.T, ca.SX(*[K.size2()] * 2)))
                 )
             if jacobians and (weight := self._penalty(block.carriers)):
+                self._stiffened |= {index: max(weight, self._stiffened.get(index, 0.0)) for index in block.carriers}
                 weights = ca.diag(ca.DM(weight / equations.rows.scales[chosen] ** 2))
                 self._penalties[slot] = {other: K.T @ weights for other, K in jacobians.items()}
                 whole = ca.horzcat(*jacobians.values())
@@ -81,8 +83,14 @@ class Dynamics:
     def least_inertias(self) -> Array:
         """Per velocity, the pivot [kg m²] below which there is only rounding."""
         model, links = self.equations.model, self.equations.kinematics.links
-        firm = [self._own_inertia[index][1] for index, link in enumerate(links) for _ in range(link.v.numel())]
-        return np.where(firm, 0.0, 1e-15 * sum(model.masses.values()) * model.size**2)
+        rounding = 1e-15 * sum(model.masses.values()) * model.size**2
+        return np.array(
+            [
+                0.0 if self._own_inertia[index][1] else max(rounding, 1e-13 * self._stiffened.get(index, 0.0))
+                for index, link in enumerate(links)
+                for _ in range(link.v.numel())
+            ]
+        )
 
     @cached_property
     def _own_inertia(self) -> dict[int, tuple[float, bool]]:

@@ -53,6 +53,8 @@ class Method(NamedTuple):
     stiff: bool  # whether Newton's method needs the whole Jacobian
     timed: bool = False  # whether time itself brings forces, which a long step could miss
     law: str | None = None  # the key of a control law
+    gentle: bool = False  # whether IDAS begins with a tiny step, which a stiff start needs
+    brief: bool = False  # whether the run only looks for the moment of a failure, and so gives up early
 
 
 def _timed(runner: Runner, y0: Array, z0: Array, P: Array, out: Array) -> float:
@@ -80,7 +82,7 @@ class Integration:
 
     def run(self, method: Method, grid: Grid, y0: Array, z0: Array, P: Array, out: Array, use: Use = Use.WHOLE) -> None:
         """Fills a row of `out` for each output."""
-        repeated = use is not Use.ONCE
+        repeated = use is not Use.ONCE and not method.brief
         if (settled := self._kept.get((method, grid.key))) is not None:
             _timed(settled, y0, z0, P, out)
             return
@@ -142,7 +144,7 @@ class Integration:
 
     def _options(self, method: Method, grid: Grid) -> dict[str, Any]:
         options: dict[str, Any] = {"abstol": 1.0, "reltol": 2e-15, "show_eval_warnings": False}
-        options["max_num_steps"] = max(100_000, 5_000_000 // len(grid.taus))
+        options["max_num_steps"] = 5000 if method.brief else max(100_000, 5_000_000 // len(grid.taus))
         if method.timed:
             options["max_step_size"] = max(float(np.diff(grid.taus, prepend=0).max()), 1e-3)
         match method.integrator:
@@ -150,6 +152,8 @@ class Integration:
                 options |= {"disable_internal_warnings": True}
                 if self.program.form.z.numel():
                     options |= {"suppress_algebraic": True, "calc_ic": False}
+                elif method.gentle:
+                    options |= {"calc_ic": False, "step0": 1e-12}
             case "cvodes":
                 options |= {"disable_internal_warnings": True, "linear_multistep_method": "adams"}
                 options |= {} if method.stiff else {"nonlinear_solver_iteration": "functional"}

@@ -38,6 +38,7 @@ class Plan:
     care: int = 0
     imbalance: float = 0.0  # the share of the kinetic energy that a careful run may gain or lose
     fixed: Tuning | None = None  # the one choice of rows to go back to, while the rows may change
+    stalls: int = 0  # of the careful plans before it
     _next: dict[Fault | str, Plan | None] = field(default_factory=dict, init=False, repr=False)
 
     def more_careful(self, fault: Fault | str, t: float, x: Array) -> Plan | None:
@@ -47,27 +48,29 @@ class Plan:
         return self._next[fault]
 
     def _after(self, fault: Fault | str, t: float, x: Array) -> Plan | None:
-        if isinstance(fault, str) or fault is Fault.INTERRUPTED or self.scheme.chooses:
+        stalled = fault is Fault.STALLED
+        if isinstance(fault, str) or fault is Fault.INTERRUPTED or self.scheme.chooses or self.stalls + stalled > 1:
             return None
-        method = self.method._replace(stiff=self.method.stiff or self._multistep)
+        method = self.method
+        if self._multistep:
+            method = method._replace(stiff=True, gentle=method.gentle or stalled)
         if not len(self.tuning.active) or self.care == MOST_CARE:
             return replace(self, method=method) if method != self.method else None
-        own, tuning = self.scheme.stabilised, self.tuning
-        if self.fixed is not None:
-            tuning = self.fixed
-        elif not self.care:
+        own, tuning, tolerance = self.scheme.stabilised, self.fixed or self.tuning, self.settings.tolerance
+        if not self.care and not self.fixed:
             tuning = own.with_ordinary_rows(tuning, t, x, self.p)
-            if not tuning.active.all() and tuning is self.tuning:
+            if tuning is self.tuning and not tuning.active.all() and not stalled:
                 return replace(self, tuning=own.with_changing_rows(tuning, self.p), fixed=tuning)
-        tolerance = self.settings.tolerance
-        if self.care:  # at the tightest tolerances it is rounding that stalls a run, and a tighter one cannot help
-            rounding = fault is Fault.STALLED and tolerance < 1e-11
-            tolerance = tolerance * 10 if rounding else max(tolerance / 30, min(tolerance, _TIGHTEST))
-        settings = self.settings._replace(tolerance=min(tolerance, _LOOSEST_WITH_CARE))
-        imbalance = 4 * self.imbalance if self.care else min(0.1 * self.settings.tolerance**0.5, 1e-3)
-        return replace(
-            self, imbalance=imbalance, method=method, settings=settings, tuning=tuning, fixed=None, care=self.care + 1
-        )
+        stalls = self.stalls
+        if not self.care:
+            imbalance, tolerance = min(0.1 * tolerance**0.5, 1e-3), min(tolerance, _LOOSEST_WITH_CARE)
+        elif stalled and tolerance < _TIGHTEST:  # it is rounding that stalls it, and a tighter tolerance cannot help
+            imbalance, tolerance = 4 * self.imbalance, 10 * tolerance
+        else:
+            imbalance, tolerance = 4 * self.imbalance, max(tolerance / 30, min(tolerance, _TIGHTEST))
+            stalls += stalled
+        settings = self.settings._replace(tolerance=tolerance)
+        return Plan(self.scheme, self.p, settings, method, tuning, self.care + 1, imbalance, None, stalls)
 
     @cached_property
     def scales(self) -> Array:
@@ -110,7 +113,7 @@ class Plan:
     @cached_property
     def _step_tolerance(self) -> float:
         """A Runge-Kutta step is better than its error estimate and a multistep one is not, so that is held tighter."""
-        tolerance = self.settings.tolerance
+        tolerance = max(self.settings.tolerance * self.scheme.strictness, min(self.settings.tolerance, 1e-13))
         return max(tolerance / 10, min(tolerance, 3e-14)) if self._multistep else tolerance
 
     @property

@@ -17,6 +17,7 @@ from .gains import Tuning
 from .native import Library
 
 _ARGUMENTS, _RESULTS = ["t", "x", "z", "p", "u"], ["ode", "alg", "quad"]
+_SMALL = 30  # states
 _ALARM_RATE = 1e-9  # too small for the error control to notice
 
 
@@ -29,6 +30,7 @@ class Form(NamedTuple):
     risk: ca.SX
     z: ca.SX = ca.SX(0, 1)
     alg: ca.SX = ca.SX(0, 1)
+    faint: ca.SX = ca.SX(0, 1)  # gains that couple all states, but only off the constraints
     milder: ca.SX | None = None  # the gains for Newton's matrix
 
 
@@ -88,7 +90,8 @@ class Program:
     def _outside(self, name: str) -> ca.SX:
         motion = Motion(self.equations.kinematics)
         (q,), (low, high) = motion.resolve(motion.coordinate(name)), self.equations.model.joints[name].bounds or (0, 0)
-        return ca.mmax(ca.fmax(low - q, q - high)) > 1e-7 * (high - low)
+        outside = ca.mmax(ca.fmax(low - q, q - high)) > 1e-7 * (high - low)
+        return (1e6 / _ALARM_RATE) * outside  # loud enough for the error control to find the moment
 
     def scales(self, tuning: Tuning, p: Array, tolerance: float) -> Array:
         """The error allowed in each state but the alarms."""
@@ -118,7 +121,10 @@ class Program:
     def for_sundials(function: ca.Function) -> ca.Function:
         """`function` under the name, and with the outputs, that IDAS and CVODES look for."""
         arguments = [ca.MX.sym(name, *function.size_in(name)) for name in _ARGUMENTS]
-        return ca.Function("daeF", arguments, function.call(arguments, False, True)[:2], _ARGUMENTS, _RESULTS[:2])
+        results = function.call(arguments, False, True)[:2]
+        # Or CasADi works out a dense sparsity pattern, in cubic time, that it never uses for an ODE.
+        options = {"is_diff_in": [bool(function.numel_in("z"))] * len(arguments)}
+        return ca.Function("daeF", arguments, results, _ARGUMENTS, _RESULTS[:2], options)
 
     @cached_property
     def kinematic_jacobian(self) -> ca.Function:
@@ -152,20 +158,39 @@ class Program:
         if self.form.milder is not None and not with_time:
             P = ca.Function("milder", [self.P], [ca.substitute(self.P, self.form.gains, self.form.milder)])(P)
         steps = (1e-6 if with_time else 1e-8) * (ca.fabs(y[: self.nx]) + 1 / P[-1])
-        shifts = ca.vertcat(ca.diag(steps), ca.MX(self.size - self.nx, self.nx))
-        mapped = function.map(self.nx, [True, False, True, True, True], [False] * 3)
+        pattern, colours = self._pattern if not with_time or self.smooth == self.nx else self._dense
+        count, groups = colours.size2(), ca.DM.ones(colours)
+        shifts = ca.vertcat(ca.diag(steps) @ groups, ca.MX(self.size - self.nx, count))
+        mapped = function.map(count, [True, False, True, True, True], [False] * 3)
 
         def rates(sign: int) -> ca.MX:
-            return mapped.call([tau, ca.repmat(y, 1, self.nx) + sign * shifts, z, P, u])[0]
+            return mapped.call([tau, ca.repmat(y, 1, count) + sign * shifts, z, P, u])[0]
 
-        behind = rates(-1) if with_time else ca.repmat(function.call([tau, y, z, P, u])[0], 1, self.nx)
-        slopes = (rates(1) - behind)[: self.smooth, :] @ ca.diag(1 / ((1 + with_time) * steps))
+        behind = rates(-1) if with_time else ca.repmat(function.call([tau, y, z, P, u])[0], 1, count)
+        changes = (rates(1) - behind)[: self.smooth, :]
+        slopes = ca.mac(changes, groups.T @ ca.diag(1 / ((1 + with_time) * steps)), ca.MX.zeros(pattern))
         whole = ca.horzcat(slopes, ca.MX(self.smooth, self.size - self.nx))
         if with_time:
             later, earlier = (function.call([tau + shift, y, z, P, u])[0] for shift in (1e-8, -1e-8))
             whole = ca.horzcat(whole, (later - earlier)[: self.smooth] / 2e-8)
         whole = ca.vertcat(whole, ca.MX(self.size - self.smooth, whole.size2()))
         return ca.Function("jacF", arguments, self._blocks(whole, with_time=with_time))
+
+    @cached_property
+    def _pattern(self) -> tuple[ca.Sparsity, ca.Sparsity]:
+        """Which rates depend on which of x, and groups of x that can be varied at once, as no rate has two of them."""
+        if self.nx <= _SMALL:
+            return self._dense
+        ode = ca.substitute(self.form.ode, self.form.faint, ca.SX.zeros(self.form.faint.numel(), 1))
+        own = ca.jacobian_sparsity(ode, self.equations.x)
+        if own.nnz() > own.numel() / 2:
+            return self._dense
+        # The states after x feed nothing back, so Newton's method does without their rows.
+        return ca.vertcat(own, ca.Sparsity(self.smooth - self.nx, self.nx)), own.uni_coloring()
+
+    @property
+    def _dense(self) -> tuple[ca.Sparsity, ca.Sparsity]:
+        return ca.Sparsity.dense(self.smooth, self.nx), ca.Sparsity.diag(self.nx)
 
     def _blocks[T: (ca.SX, ca.MX)](self, whole: T, *, with_time: bool) -> list[T]:
         """The outputs that CasADi expects: by x, z and perhaps t, of ode, alg and perhaps quad."""

@@ -37,6 +37,7 @@ class Scheme:
 
     # Whether it needs independent rows or coordinates. They are chosen at each restart, which its risk alarm asks for.
     chooses: ClassVar[bool] = False
+    strictness: ClassVar[float] = 1.0  # the share of the tolerance that one step may use
 
     def __init__(self, stabilised: Stabilised, space: JointSpace, compile: bool | None) -> None:
         self.stabilised, self.equations = stabilised, stabilised.equations
@@ -47,7 +48,7 @@ class Scheme:
         """The equations."""
         own = self.stabilised
         rates = state_rates(self.equations, own.v_dot, own.lam, own.pole)
-        return Form(own.gains, rates, own.lam, own.risk, milder=own.milder)
+        return Form(own.gains, rates, own.lam, own.risk, faint=own.faint, milder=own.milder)
 
     def stiff(self, settings: Settings) -> bool:
         """Whether the formulation itself needs the whole Jacobian."""
@@ -151,6 +152,13 @@ class Choosing(Scheme):
         if not (values[2] > 1e-6 * tuning.nominal)[tuning.active > 0].all():
             return None
         return tuning, values
+
+    @override
+    def diagnose(self, t: float, x: Array, u: Array, p: Array, tuning: Tuning, integrator: str) -> str:
+        cause = super().diagnose(t, x, u, p, tuning, integrator)
+        if "'baumgarte'" in cause or not self.stabilised.live:
+            return cause
+        return f"{cause} Or a singular pose lies just ahead, which only the formulation 'baumgarte' passes."
 
     @override
     def singular(self, where: str) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from topology import Array, JointSpace, ModelError, Numeric, column
 
+from .corners import Corners
 from .equations import Equations
 from .errors import SimulationError
 from .gains import Tuning, gain_values
@@ -83,6 +84,11 @@ class Simulator:
         return Switches(efforts, self.equations.t, self.equations.p)
 
     @cached_property
+    def corners(self) -> Corners:
+        """Refuses prescribed motions that jump."""
+        return Corners(self.equations)
+
+    @cached_property
     def _timed(self) -> bool:
         return self.switches.timed or not self.equations.rows.g_t.is_zero()
 
@@ -155,6 +161,7 @@ class Simulator:
         scheme = self.scheme(settings.formulation)
         x, tuning = self.tuned(start, signals.constant if constant else self.at(start, signals).u[0])
         tuning = tuning._replace(pace=max(tuning.pace, 1 / (span or outputs.end - outputs.start)))
+        self.corners.refuse(outputs.start, outputs.end, x, start.p, tuning)
         method = Method(settings.integrator, self.stiff or scheme.stiff(settings), self._timed)
         breaks = [signals.breaks, self.switches.between(outputs.start, outputs.end, start.p)]
         if (law := self.law(signals)) is not None and signals.law is not None:
@@ -181,10 +188,11 @@ class Simulator:
     def _failure(self, run: Run, attempt: Attempt, record: Record) -> SimulationError:
         """Narrows down the time, and looks at the last good state for the cause."""
         plan, times, last = run.plan, run.outputs.times, attempt
+        brief = replace(plan, method=plan.method._replace(brief=True))
         for _ in range(2):
             count = len(last.states)
             finer = np.linspace(times[count - 1], times[count], 101)
-            if not (closer := replace(run, state=last.states[-1], outputs=Outputs(finer)).attempt()).fault:
+            if not (closer := replace(run, plan=brief, state=last.states[-1], outputs=Outputs(finer)).attempt()).fault:
                 break
             if closer.fault is Fault.INTERRUPTED:
                 raise KeyboardInterrupt
@@ -192,7 +200,7 @@ class Simulator:
         final = self._record(run, times, last).rows(slice(-1, None))
         t, fault = float(final.t[0]), attempt.fault
         if isinstance(fault, str):
-            cause = f"The joint {fault!r} has reached the end of its range. Make it longer, or add a joint stop."
+            cause = f"The joint {fault!r} has reached the end of its range. Make it longer, or add a joint stop short of its end."
         else:
             cause = plan.scheme.diagnose(t, final.x[0], final.u[0], plan.p, plan.tuning, plan.settings.integrator)
         return SimulationError(f"The run stopped at t = {t:.6g} s. {cause}", t, record)

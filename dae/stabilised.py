@@ -35,7 +35,7 @@ class Stabilised:
         self.equations, self.live = equations, equations.rows.live
         count, rows = len(self.live), equations.rows
         gains = Gains.symbols(count)
-        self.gains, self.milder = column(*gains), gains.milder()
+        self.gains, self.milder, self.faint = column(*gains), gains.milder(), column(gains.growth, gains.keen)
         carriers = sorted(set().union(*(block.carriers for block in rows.blocks)))
         links = equations.kinematics.links
         rates = column(*(links[i].v[k] for i in carriers for k, slide in enumerate(links[i].move.slides) if not slide))

@@ -29,6 +29,8 @@ class Stepping:
         if self._plan is None or signals.law is not None or self._plan.method.law is not None:
             run = simulator.planned(self._here(), outputs, signals, self._settings, _STEPS * dt)
         else:
+            x = self._state[: len(self._start.x)]
+            simulator.corners.refuse(outputs.start, outputs.end, x, self._plan.p, self._plan.tuning)
             breaks = simulator.switches.between(outputs.start, outputs.end, self._plan.p)
             breaks = np.concatenate([breaks, signals.breaks]) if signals.sampled else breaks
             run = Run(self._plan, self._state, outputs, signals, breaks)

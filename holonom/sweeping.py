@@ -50,9 +50,7 @@ class Sweeping(Simulating):
 
         options.settings(tolerance, integrator, formulation, pole, damping)
         if executor is not None and not isinstance(executor, Executor):
-            raise ModelError(
-                "The executor must be a concurrent.futures.Executor. For Dask, give client.get_executor()."
-            )
+            raise ModelError("The executor must be a concurrent.futures.Executor. For Dask, use its get_executor().")
         cases = _cases(start=start, inputs=inputs, parameters=_by_case(parameters))
         first = cases[0]["start"]
         states = len(self._default.begun.x) * len(cases)
