@@ -130,8 +130,8 @@ def parser() -> argparse.ArgumentParser:
         target = sub.add_mutually_exclusive_group(required=True)
         target.add_argument("target", nargs="?", metavar="FILE", help=f"{text} to write")
         target.add_argument("-o", "--output", metavar="FILE", help="the same, as an option")
-    for sub in (solver, check, export):
-        sub.add_argument("--coordinates", default="joint", help="joint (default) or absolute")
+    for group in (solver, check, export):
+        group.add_argument("--coordinates", default="joint", help="joint (default) or absolute")
     commands.add_parser("examples", help="list the example mechanisms")
     return main
 

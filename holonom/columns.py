@@ -45,7 +45,7 @@ def columns(run: Results, names: Sequence[str] = ()) -> list[Column]:
     for name, group in groups.items():
         for label in group.units:
             choices.setdefault(label, (name, [label]))
-    defaults = {"coordinate": model.joints, "position": model.points | model.bodies, "input": model.inputs}
+    defaults = {"coordinate": [*model.joints], "position": [*model.points, *model.bodies], "input": [*model.inputs]}
     for result, parts in defaults.items():
         for part in parts:
             if (name := f"{part}.{result}") in choices:

@@ -166,3 +166,50 @@ def test_a_huge_file_is_not_read_to_its_end(tmp_path, read):
 def test_a_table_of_too_many_cells_is_refused(tmp_path):
     with pytest.raises(hn.ModelError, match="limit"):
         hn.load_samples(saved(tmp_path, "in.csv", "t,u\n" + "0,0\n" * (samples.MOST_CELLS // 2)))
+
+
+WRITERS = {
+    "run.csv": lambda system, run, path: run.save(path),
+    "run.npz": lambda system, run, path: run.save(path),
+    "run.html": lambda system, run, path: run.animate(path),
+    "run.gif": lambda system, run, path: run.animate(path),
+    "model.toml": lambda system, run, path: system.mechanism.save(path),
+    "model.c": lambda system, run, path: system.dae().save(path),
+    "model.casadi": lambda system, run, path: system.dae().save(path),
+}
+
+
+@pytest.fixture(scope="module")
+def ran():
+    system = hn.System(hn.Mechanism.from_dict(tomllib.loads(TEXTS["toml"])), compile=False)
+    return system, system.simulate([0, 0.1, 0.2])
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_full_disk_leaves_the_old_file_whole(tmp_path, ran, name):
+    resource = pytest.importorskip("resource")
+    path, limits = saved(tmp_path, name, "old"), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (200, limits[1]))
+    try:
+        with pytest.raises(OSError, match=name):
+            WRITERS[name](*ran, path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [(one.name, one.read_text()) for one in tmp_path.iterdir()] == [(name, "old")]
+
+
+def test_ctrl_c_while_writing_leaves_the_old_file_whole(tmp_path, ran, monkeypatch):
+    def interrupted(table, stream):
+        stream.write("t,half a he")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("holonom.columns.write_csv", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        ran[1].save(saved(tmp_path, "run.csv", "old"))
+    assert [(one.name, one.read_text()) for one in tmp_path.iterdir()] == [("run.csv", "old")]
+
+
+def test_no_name_reaches_generated_c(tmp_path):
+    text = TEXTS["urdf"].replace("coupler", "*/ marker").replace("sample", "marker").replace('"D"', '"marker();"')
+    hn.System(loaded(tmp_path, "urdf", text)).dae(start={"A": 0.5}).save(tmp_path / "robot.c")
+    assert "marker" not in (tmp_path / "robot.c").read_text(encoding="utf-8")

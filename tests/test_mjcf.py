@@ -13,7 +13,8 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
 def mjcf(bodies, more=""):
-    options = '<option gravity="0.3 -0.2 -9" tolerance="0" iterations="200"><flag contact="disable" refsafe="disable"/></option>'
+    flags = '<flag contact="disable" refsafe="disable"/>'
+    options = f'<option gravity="0.3 -0.2 -9" tolerance="0" iterations="200">{flags}</option>'
     return f"<mujoco>{options}<worldbody>{bodies}</worldbody>{more}</mujoco>"
 
 
@@ -42,7 +43,8 @@ def random_tree(rng):
     return mjcf(
         body(0),
         """<compiler angle="radian"/>
-        <tendon><spatial stiffness="30" damping="2" springlength="0.2"><site site="s3"/><site site="s6"/></spatial></tendon>
+        <tendon><spatial stiffness="30" damping="2" springlength="0.2">
+          <site site="s3"/><site site="s6"/></spatial></tendon>
         <actuator><motor name="u0" joint="j1_0" gear="7" armature="0.01" damping="0.02"/>
           <position name="u1" joint="j1_0" kp="11" kv="2" gear="1.5"/></actuator>""",
     )
@@ -139,7 +141,7 @@ def test_equalities_are_the_stiff_limit_of_mujocos(tmp_path, equality, lost):
     model = mujoco.MjModel.from_xml_string(text)
     model.eq_solimp[:, :2] = 0.9999  # as hard as MuJoCo allows; its regulariser is then scaled down further
     for weights in (model.body_invweight0, model.dof_invweight0, model.tendon_invweight0):
-        weights *= 1e-6
+        weights[:] *= 1e-6
     data = mujoco.MjData(model)
     data.qpos[:] = [state.coordinate(model.joint(k).name) for k in range(model.njnt)]
     mujoco.mj_forward(model, data)
@@ -148,15 +150,17 @@ def test_equalities_are_the_stiff_limit_of_mujocos(tmp_path, equality, lost):
     assert_same_motion(state, model, data, 1e-6)
 
 
-ROD = '<joint name="hinge" axis="0 1 0"/><inertial pos="0.5 0 0" mass="1" diaginertia="1e-9 0.08333333333333333 0.08333333333333333"/>'
+ROD = f'<joint name="hinge" axis="0 1 0"/><inertial pos="0.5 0 0" mass="1" diaginertia="1e-9 {1 / 12} {1 / 12}"/>'
 
 
 def test_missing_meshes_and_textures_stop_nothing_and_includes_are_read(tmp_path):
     assets = """<asset><mesh file="absent.stl"/><texture name="t" type="2d" file="absent.png"/>
       <material name="m" texture="t"/></asset>"""
-    saved(tmp_path, "assets.xml", f"<mujoco>{assets}</mujoco>")
+    (tmp_path / "parts").mkdir()
+    saved(tmp_path, "parts/all.xml", '<mujoco><include file="assets.xml"/></mujoco>')
+    saved(tmp_path, "parts/assets.xml", f"<mujoco>{assets}</mujoco>")
     mesh = '<geom type="mesh" mesh="absent" material="m" contype="0" conaffinity="0"/>'
-    text = f'<mujoco><include file="assets.xml"/><worldbody><body>{ROD}{mesh}</body></worldbody></mujoco>'
+    text = f'<mujoco><include file="parts/all.xml"/><worldbody><body>{ROD}{mesh}</body></worldbody></mujoco>'
     state = hn.System(hn.load(saved(tmp_path, "rod.xml", text))).assemble()
     assert state.acceleration("hinge") == pytest.approx(14.715)
 
@@ -176,8 +180,8 @@ def test_a_mesh_that_is_there_gives_the_mass(tmp_path):
 
 def test_one_warning_names_all_that_is_left_out(tmp_path):
     text = """<mujoco><option viscosity="1"/><worldbody><geom type="plane" size="1 1 1"/>
-      <body name="ball"><joint name="neck" type="ball" stiffness="2"/><geom size="0.1"/><site name="s"/></body></worldbody>
-      <actuator><motor name="thrust" site="s"/></actuator></mujoco>"""
+      <body name="ball"><joint name="neck" type="ball" stiffness="2"/><geom size="0.1"/><site name="s"/></body>
+      </worldbody><actuator><motor name="thrust" site="s"/></actuator></mujoco>"""
     with pytest.warns(UserWarning) as caught:
         hn.load(saved(tmp_path, "ball.xml", text))
     (message,) = (str(warning.message) for warning in caught)
@@ -190,6 +194,7 @@ def test_one_warning_names_all_that_is_left_out(tmp_path):
         ('<body><joint typ="hinge"/></body>', "MuJoCo refuses.*typ"),
         ('<replicate count="999">' * 3 + '<geom size="1"/>' + "</replicate>" * 3, "limit"),
         ('<body pos="0 nan 0"/>', "Line 1.*'pos'"),
+        ('<include file="none.xml"/>', "'none.xml', which does not exist"),
         ('<include file="bad.xml"/>', "includes itself"),
     ],
 )

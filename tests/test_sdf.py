@@ -53,7 +53,8 @@ def test_a_model_floats_unless_it_is_static_or_asked_to_stay(load):
 
 def test_a_world_gives_gravity_and_scopes_the_names_of_its_models(load):
     inner = '<model name="hand"><pose>0 0 1 0 0 0</pose><link name="palm"><gravity>false</gravity></link></model>'
-    arm = f'<model name="arm"><pose>1 0 0 0 0 0</pose><link name="a"/>{inner}{sdf_joint("j", "a", "hand", "fixed")}</model>'
+    weld = sdf_joint("j", "a", "hand", "fixed")
+    arm = f'<model name="arm"><pose>1 0 0 0 0 0</pose><link name="a"/>{inner}{weld}</model>'
     ball = '<model name="ball"><link name="a"/></model>'
     mechanism = load(f'<sdf version="1.9"><world name="moon"><gravity>0 0 -1.6</gravity>{arm}{ball}</world></sdf>')
     run = hn.System(mechanism).simulate(1.0)

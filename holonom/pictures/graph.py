@@ -43,7 +43,7 @@ def draw_graph(engine: Engine, target: Axes | Figure | None = None) -> Axes:
 
     def label(at: Array, text: str, size: int, ink: str, **box: Any) -> None:
         if labelled:
-            ax.text(*at, literal(text), ha="center", va="center", size=size, color=ink, bbox=box)  # type: ignore[call-arg, arg-type]
+            ax.text(*at, literal(text), ha="center", va="center", size=size, color=ink, bbox=box)  # type: ignore[call-arg]
 
     for kind, name, *ends in edges:
         a, b = (places[end] for end in sorted(ends))
@@ -54,12 +54,12 @@ def draw_graph(engine: Engine, target: Axes | Figure | None = None) -> Axes:
         if kind == "tree joint":
             curve = curves[0]
         else:  # the arch that keeps furthest from the other bodies, and that no other joint of this pair has taken
-            room = [min(nearby.query(one[6:-6])[0].min(), 0.25) - 0.01 * k for k, one in enumerate(curves)]
+            room = [min(np.min(nearby.query(one[6:-6])[0]), 0.25) - 0.01 * k for k, one in enumerate(curves)]
             order = sorted(range(1, len(curves)), key=room.__getitem__, reverse=True)
             curve = curves[order[(bends[pair] - 1) % len(order)]]
         ax.plot(*curve.T, **_STYLES[kind])
         label(curve[15], name, 8, _STYLES[kind]["color"], boxstyle="round,pad=0.15", color="white")
-    ax.scatter(*np.array(list(places.values())).T, s=12, color=COLORS[0], zorder=2.5)
+    ax.scatter(nearby.data[:, 0], nearby.data[:, 1], s=12, color=COLORS[0], zorder=2.5)
     for body, at in places.items():
         label(at, body, 9, "white", boxstyle="round,pad=0.35", color=INK if body == GROUND else COLORS[0])
     legend(
@@ -71,13 +71,14 @@ def draw_graph(engine: Engine, target: Axes | Figure | None = None) -> Axes:
         columns, rows = np.ptp(list(places.values()), axis=0)
         longest = max(map(len, model.bodies)) + max(map(len, model.joints))
         size = 3 + columns * (0.5 + 0.075 * min(longest, 50)), 2 + 0.9 * rows
-        ax.get_figure(root=True).set_size_inches(np.minimum(size, 40))  # type: ignore[union-attr]
+        ax.get_figure(root=True).set_size_inches(*np.minimum(size, 40))  # type: ignore[union-attr]
     return ax
 
 
 def _layout(tree: nx.DiGraph[Any]) -> dict[str, Array]:
     """Across by depth. Each leaf has a row of its own, and every other body is level with its children's middle."""
-    depths, rows, leaves = nx.shortest_path_length(tree, GROUND), {}, 0
+    depths, leaves = nx.shortest_path_length(tree, GROUND), 0
+    rows: dict[str, float] = {}
     for body in nx.dfs_postorder_nodes(tree, GROUND):
         below = [rows[child] for child in tree[body]]
         rows[body] = (min(below) + max(below)) / 2 if below else float(leaves := leaves - 1)

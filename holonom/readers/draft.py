@@ -10,6 +10,7 @@ import numpy as np
 from topology import GROUND, Array, Mechanism, ModelError, listing, look_up, title
 
 from .frames import SAME, Frame
+from .source import Tag
 
 type Table = dict[str, Any]
 
@@ -79,8 +80,13 @@ class Draft:
         if 0 < min(size) <= max(size) < 1e9:
             self.add("shapes", body, body=body, form=form, size=size, at=X_WS.p, orientation=_turn(X_WS.R))
 
-    def primitive(self, body: str, form: str, X_WS: Frame, read: Callable[[str, int], Array]) -> None:
-        """A visual of URDF or SDF, whose sizes `read(key, count)` gives. A mesh or a faulty one is just not drawn."""
+    def primitive(self, body: str, tag: Tag, X_WS: Frame) -> None:
+        """A visual of URDF or SDF, whose sizes are attributes or elements. A mesh or a faulty one is not drawn."""
+
+        def read(key: str, count: int) -> Array:
+            return tag.numbers(key, count) if key in tag.attrib else tag.one(key).numbers(None, count)
+
+        form = tag.tag
         with suppress(ModelError):
             if form == "box":
                 self.shape(body, form, read("size", 3), X_WS)

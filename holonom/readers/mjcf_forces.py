@@ -36,7 +36,7 @@ def add_forces(draft: Draft, model: Any, names: Names) -> None:
         _add_tendon(draft, model, names, index)
     for index in range(model.nactuator):
         _add_actuator(draft, model, names, index)
-    for index in np.flatnonzero(model.body_gravcomp[1:]) + 1:
+    for index in (np.flatnonzero(model.body_gravcomp[1:]) + 1).tolist():
         if names.on("SPRING") or names.on("DAMPER"):
             draft.lift(names.bodies[index], model.body_gravcomp[index])
     for body in _touching(model) if names.on("CONTACT", "CONSTRAINT") else ():

@@ -1,6 +1,7 @@
 """MuJoCo's own compiler, as the parser of MJCF."""
 
 import math
+import posixpath
 import reprlib
 import warnings
 from pathlib import Path
@@ -36,21 +37,24 @@ def compiled(root: Tag, path: Path, draft: Draft) -> Any:
         raise ModelError(f"MuJoCo refuses it: {' '.join(str(error).split())}. {draft.warning()}".strip()) from None
 
 
-def _expanded(tag: Tag, folder: Path, files: list[tuple[str, bytes]], depth: int) -> float:
+def _expanded(tag: Tag, folder: Path, files: list[tuple[str, bytes]], depth: int, within: str = "") -> float:
     """How many elements this one stands for, so that a few bytes cannot ask for all the memory.
 
-    The files that it includes are added to `files`.
+    The files that it includes join `files`. Each is sought in the main `folder`, then `within` its includer's.
     """
     if depth > 600 or len(files) > MOST_FILES:
         raise tag.fault("is nested too deep, or includes itself.")
     _require_finite(tag)
     count = 1.0
     for child in tag.all("*"):
-        count += _expanded(child, folder, files, depth + 1)
-    if tag.tag in ("include", "model") and (other := folder / tag.word("file", ".")).is_file():
-        with blame(f"In {other.name}:"):
-            files.append((tag.word("file"), data := read_bytes(other)))
-            count += _expanded(parse_xml(data), folder, files, depth + 10)
+        count += _expanded(child, folder, files, depth + 1, within)
+    if tag.tag in ("include", "model"):
+        given = tag.word("file")
+        if not (name := next((one for one in (given, posixpath.join(within, given)) if (folder / one).is_file()), "")):
+            raise tag.fault(f"names the file {given!r}, which does not exist. Check the path.")
+        with blame(f"In {name}:"):
+            files.append((name, data := read_bytes(folder / name)))
+            count += _expanded(parse_xml(data), folder, files, depth + 10, posixpath.dirname(name))
     if tag.tag in ("replicate", "composite", "flexcomp"):
         counts = tag.numbers("count", len(tag.word("count", "1").split()), "1")
         count *= math.prod(min(max(factor, 1.0), 1e9) for factor in counts[:3].tolist())

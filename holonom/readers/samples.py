@@ -7,6 +7,7 @@ import re
 import reprlib
 from collections import defaultdict
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from dae import Samples
 from topology import Array, ModelError
 
-type Cells = NDArray[np.generic]
+type Cells = NDArray[Any]
 
 MOST_CELLS = 5_000_000
 _HEAD = 200  # lines within which the numbers must begin
@@ -127,9 +128,9 @@ def _decimal_mark(cells: Cells, delimiter: str, lines: list[int]) -> str:
 def _numbers(cells: Cells, mark: str, names: list[str], lines: list[int]) -> Array:
     other = "," if mark == "." else "."
     grouped = re.compile(rf"[-+−]?[1-9]\d{{0,2}}([{other}]\d{{3}})+([{mark}]\d*)?")
-    for place in map(tuple, np.argwhere(np.strings.find(cells, other) >= 0)):
-        if grouped.fullmatch(cells[place]):
-            cells[place] = cells[place].replace(other, "")
+    for row, place in np.argwhere(np.strings.find(cells, other) >= 0).tolist():
+        if grouped.fullmatch(cells[row, place]):
+            cells[row, place] = cells[row, place].replace(other, "")
 
     def converted(text: Cells) -> Array | None:
         for old, new in ((other, "?"), (mark, "."), ("−", "-")):

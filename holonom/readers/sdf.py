@@ -162,10 +162,7 @@ class _Reader:
         )
         for visual in link.all("visual"):
             for form in visual.all("geometry/*"):
-                X_WS = self._within(visual, key)
-                draft.primitive(
-                    body, form.tag, X_WS, lambda size, count, form=form: form.one(size).numbers(None, count)
-                )
+                draft.primitive(body, form, self._within(visual, key))
         if not link.one("gravity").flag(default=True):
             draft.lift(body)
         if link.one("kinematic").flag() or link.one("enable_wind").flag() or inertial.has("fluid_added_mass"):
@@ -246,7 +243,7 @@ class _Reader:
         draft = self.draft
         for name, frame in self.parts["frame"].items():
             draft.add("points", self.short(name), body=self.body(name, "", frame), at=self.frame(("frame", name)).p)
-        joined = nx.utils.UnionFind()
+        joined: nx.utils.UnionFind[str] = nx.utils.UnionFind()
         for table in draft.joints.values():
             joined.union(table["parent"], table["child"])
         children = {table["child"] for table in draft.joints.values()}

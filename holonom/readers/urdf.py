@@ -115,7 +115,7 @@ class _Reader:
         for visual in link.all("visual"):
             for form in visual.all("geometry/*"):
                 X_WS = X_WL @ _origin(visual.one("origin"))
-                draft.primitive(body, form.tag, X_WS, lambda key, count, form=form: form.numbers(key, count))
+                draft.primitive(body, form, X_WS)
         return body
 
     def _add_joint(self, joint: Tag, parent: str, child: str, X_WF: Frame, X_WM: Frame | None = None) -> None:
