@@ -178,10 +178,10 @@ def test_a_hinge_rides_on_a_rail_as_on_a_slide(coordinates):
 def test_leaving_a_rail_is_an_error_with_the_motion_so_far(coordinates):
     mechanism = hn.Mechanism()
     mechanism.add("car", hn.Body(1.0))
-    mechanism.add("track", hn.Rail("ground", "car", waypoints=[[0, 0, 0], X, [2, 0, 0]], rate=2.0))
-    with pytest.raises(hn.SimulationError, match=r"t = 0\.(5|4999).*'track' has reached the end") as caught:
+    mechanism.add("track", hn.Rail("ground", "car", waypoints=[[0, 0, 0], X, [2, 0, 0]], rate=2.1))
+    with pytest.raises(hn.SimulationError, match=r"t = 0\.4761.*'track' has reached the end") as caught:
         from_file(mechanism, coordinates).simulate(T)
-    assert caught.value.partial.coordinate("track") == approx([0, 0.4, 0.8], abs=1e-6)
+    assert caught.value.partial.coordinate("track") == approx([0, 0.42, 0.84], abs=1e-6)
 
 
 EIGHT = [[np.sin(a), np.sin(2 * a), 0] for a in np.linspace(0.2, 2 * np.pi + 0.2, 14)]
