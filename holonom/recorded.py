@@ -44,10 +44,8 @@ def from_states(
     engine = Engine(model, absolute=False, compile=False, keep=coordinates)
     tracker = Tracker(engine.equations, list(coordinates))
     Q = _first_pose(engine, {name: values[0] for name, values in coordinates.items()}, p, float(t[0]))
-    q = np.tile(
-        np.concatenate([Q[engine.space.coordinates[str(name)]] for name in tracker.places] or [np.empty(0)]),
-        (len(t), 1),
-    )
+    first = [Q[engine.space.coordinates[str(name)]] for name in tracker.places]
+    q = np.tile(np.concatenate([np.empty(0), *first]), (len(t), 1))
     for name, values in coordinates.items():
         q[:, tracker.places[name].q] = _own(model, name, values)
     q, near = tracker.follow(t, q, engine.to_tree(Q, np.zeros(engine.space.V.numel()), p)[2], p)
