@@ -18,9 +18,11 @@ class Batched:
     def __init__(self, inputs: Sequence[ca.SX], outputs: Sequence[ca.SX], compile: bool | None) -> None:
         self._interpreted = Numeric.of(inputs, ca.cse([ca.densify(output) for output in outputs]))
         self._rental = Rental(Library(self._interpreted.function), compile)
+        self._seconds = 3e-9 * self._interpreted.function.n_instructions()  # for one sample, interpreted
 
     def __call__(self, count: int, *arguments: Array) -> list[Array]:
-        evaluate, began = self._native if self._rental.bought() else self._interpreted, time.perf_counter()
+        evaluate = self._native if self._rental.bought(count * self._seconds) else self._interpreted
+        began = time.perf_counter()
         results = evaluate.over(count, *arguments)
         self._rental.charge(time.perf_counter() - began)
         return results

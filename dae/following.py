@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from constraints import RANK_TOLERANCE, Assembly, Local, Manifold
+from constraints import RANK_TOLERANCE, Assembly, Local, Manifold, Nearest, Sparse
 from topology import Array, ModelError, Numeric
 
 from .corrector import Corrected, Corrector
@@ -20,7 +20,7 @@ from .spare import Spare
 
 _ERROR = 4e-8  # radians, or sizes: of a knot's guess. Between knots the guesses are 500 times closer.
 _ASTRAY = 1e-4  # a sample this far from its guess shows that the knots have stepped over something
-_FIRM = 1e-2  # a least singular value above this is certainly not at a singular pose
+_FIRM = 1e-2  # a least singular value above this, or less in a large mechanism, is not at a singular pose
 
 
 class Knot(NamedTuple):
@@ -118,21 +118,24 @@ class Following:
     def _survey(self, t: float, local: Local, begun: Array) -> tuple[float, float]:
         """Finds the rank at ordinary poses. Returns the last singular value of that rank, here and at those poses."""
         count = len(self.corrector.equations.v_units)
-        spectra = [self._spectrum(t, local)]
-        if count and spectra[0][count - 1] < _FIRM:
-            manifold = self._manifold(t)
-            others = manifold.at(begun), manifold.ordinary(local)[0], *manifold.neighbours(local, 0.1, 2)
-            spectra += [self._spectrum(t, other) for other in others]
+        if _least_singular_value(self._jacobian(t, local)) > min(_FIRM, 5 * _FIRM / max(count, 1)):
+            self._rank = count
+            return 1.0, 1.0
+        manifold = self._manifold(t)
+        others = manifold.at(begun), manifold.ordinary(local)[0], *manifold.neighbours(local, 0.1, 2)
+        spectra = [self._spectrum(t, pose) for pose in (local, *others)]
         usual = np.max(spectra, axis=0)
         self._rank = int(np.count_nonzero(usual > 10 * RANK_TOLERANCE))
         self._open = self._rank < count
         return (spectra[0][self._rank - 1], usual[self._rank - 1]) if self._rank else (1.0, 1.0)
 
-    def _spectrum(self, t: float, local: Local) -> Array:
-        count = len(self.corrector.equations.v_units)
+    def _jacobian(self, t: float, local: Local) -> Array:
         q, _, near = self.stage.to_tree(local.Q, np.zeros(local.G.shape[1]), self.p)
-        sizes = np.linalg.svd(self.corrector.jacobian(t, q, near, self._target(t), self.p), compute_uv=False)
-        return np.pad(sizes, (0, count - len(sizes)))
+        return self.corrector.jacobian(t, q, near, self._target(t), self.p)
+
+    def _spectrum(self, t: float, local: Local) -> Array:
+        sizes = np.linalg.svd(J := self._jacobian(t, local), compute_uv=False)
+        return np.pad(sizes, (0, J.shape[1] - len(sizes)))
 
     def _firmness(self, t: float, local: Local) -> float:
         return float(self._spectrum(t, local)[self._rank - 1])
@@ -206,3 +209,12 @@ class Following:
             f"{', '.join(map(str, aims[:12])) or 'the drivers'} there. Prescribe a path without jumps, for no more "
             "freedoms than the mechanism has, that comes to rest wherever it touches a dead centre."
         )
+
+
+def _least_singular_value(J: Array) -> float:
+    """Roughly, by inverse iteration on a sparse factorisation."""
+    softness, vector = 1e-10, np.random.default_rng(0).standard_normal(J.shape[1])
+    shrunk = Nearest(Sparse.of(J), softness=softness)
+    for _ in range(3):
+        vector = shrunk(vector / (np.linalg.norm(vector) or 1.0), passes=1)
+    return float(np.sqrt(softness / max(float(np.linalg.norm(vector)), softness)))

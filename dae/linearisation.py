@@ -86,7 +86,9 @@ class Linearization:
     @property
     def stable(self) -> bool:
         """Whether no mode grows exponentially. One that is undamped, or that nothing restores, counts as stable."""
-        return bool((self.eigenvalues.real <= 1e-7 * abs(self.eigenvalues).max(initial=0)).all())
+        sizes = abs(self.eigenvalues)
+        zero = sizes <= 1e-6 * sizes.max(initial=0)  # rounding splits a double zero by its square root
+        return bool((zero | (self.eigenvalues.real <= 1e-7 * sizes + 1e-12 * sizes.max(initial=0))).all())
 
     def __repr__(self) -> str:
         verdict = ("stable" if self.stable else "unstable") if self.steady else "not about a steady motion"

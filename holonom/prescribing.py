@@ -120,7 +120,9 @@ class Prescribing(Simulating):
         x = np.hstack([found.jets[:, 0], found.v, np.zeros((len(t), engine.equations.s.numel()))])
         work, u = np.zeros(len(t)), np.zeros((len(t), engine.equations.u.numel()))
         record = Record(t.copy(), x, found.near, work, u, begun.p, self._default.record.gains)
-        return Kinematic(engine, record, (found.v_dot, np.full((len(t), len(engine.equations.rows)), np.nan)))
+        run = Kinematic(engine, record, (found.v_dot, np.full((len(t), len(engine.equations.rows)), np.nan)))
+        _require_in_range(run)
+        return run
 
     def inverse_dynamics(
         self,
@@ -239,6 +241,17 @@ class Prescribing(Simulating):
     @cached_property
     def _actuation(self) -> Actuation:
         return Actuation(self.engine.equations, self.compile)
+
+
+def _require_in_range(run: Trajectory) -> None:
+    for name, joint in run.engine.model.joints.items():
+        if joint.bounds:
+            coordinates, (lower, upper) = run.table("coordinate", name), joint.bounds
+            if (past := (abs(coordinates.clip(lower, upper) - coordinates) > 1e-9).any(axis=1)).any():
+                raise ModelError(
+                    f"The joint {name!r} is past the end of its range at t = {run.t[past.argmax()]:.6g} s. "
+                    f"Keep its coordinate from {lower:g} to {upper:g}."
+                )
 
 
 def _deviations(given: Mapping[str, float] | None, measured: Mapping[str, object]) -> dict[str, float]:

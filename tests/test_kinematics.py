@@ -228,3 +228,11 @@ def test_kinematics_gives_no_reactions_but_still_makes_a_table(tmp_path):
             results.reaction("pin0")
     run.to_csv(tmp_path / "sweep.csv")
     assert "nan" not in (tmp_path / "sweep.csv").read_text(encoding="utf-8")
+
+
+def test_a_bead_cannot_be_led_off_its_rail():
+    mechanism = hn.Mechanism("bead")
+    mechanism.add("bead", hn.Body(1.0))
+    mechanism.add("wire", hn.Rail("ground", "bead", waypoints=[[0, 0, 0], [1, 0, 0], [2, 0, 0]]))
+    with pytest.raises(hn.ModelError, match=r"'wire' is past the end of its range at t = 0\.667 s"):
+        hn.System(mechanism).kinematics(1.0, positions={"bead.x": lambda t: 3 * t})
