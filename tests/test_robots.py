@@ -23,7 +23,7 @@ def folder(variable):
 
 
 def assert_runs_soundly(mechanism, dof):
-    system = hn.System(reloaded(mechanism))
+    system = hn.System(reloaded(mechanism), compile=False)
     run = system.simulate(1.0)
     assert system.dof == dof
     assert run.drift.position.max() < 1e-6
@@ -47,7 +47,7 @@ def test_a_robot_drawn_open_assembles_and_falls(name, motors, beads):
 
 @pytest.mark.parametrize("floating", [True, False])
 def test_cassie_keeps_her_loops_and_all_her_limits(floating):
-    """Each leg has five motors and two leaf springs, whose rod takes one freedom from the eight hinges of its chain."""
+    """Each leg is a chain of eight hinges. Its Achilles rod, on a ball and a hinge, takes two freedoms of those."""
     path = folder("HOLONOM_ROBOT_DATA") / "cassie_description/robots/cassie_v2.sdf"
     mechanism = quietly(path, floating=floating)
     assert sum(isinstance(force, hn.JointStop) for force in mechanism.forces.values()) == 16
