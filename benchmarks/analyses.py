@@ -50,6 +50,10 @@ def tasks() -> Iterator[list[object]]:
         yield row
 
 
+def swing(amplitude: float, t: ca.SX) -> ca.SX:
+    return amplitude * ca.sin(3 * t)
+
+
 def growth() -> Iterator[list[object]]:
     for family, sizes in (("spatial_chain", (30, 100, 300)), ("four_bar_ladder", (15, 50, 150))):
         for size in sizes:
@@ -57,7 +61,7 @@ def growth() -> Iterator[list[object]]:
             joints = list(mechanism.joints) if family == "spatial_chain" else ["pivot0"]
             for joint in joints:
                 mechanism.add(joint, hn.Motor(joint))
-            paths = dict.fromkeys(joints, lambda t, count=len(joints): ca.sin(3 * t) / count)
+            paths = dict.fromkeys(joints, partial(swing, 1 / len(joints)))
             action = partial(hn.System(mechanism, compile=False).inverse_dynamics, 1.0, paths)
             yield [family, len(mechanism.bodies), once(action)[0], best(action)[0]]
 

@@ -52,7 +52,7 @@ class Closure:
     @cached_property
     def timed(self) -> Mask:
         """The rows that prescribe a position over time."""
-        return np.array([not entry.is_zero() for entry in ca.vertsplit(self.g_t)], bool) & self.rows.holonomic
+        return np.array([not entry.is_zero() for entry in ca.vertsplit(self.g_t)], bool) & self.rows.holonomic  # type: ignore[no-any-return]
 
     @cached_property
     def inboard(self) -> dict[str, tuple[str, str]]:
@@ -171,8 +171,8 @@ class Manifold:
         for _ in range(_MOST_STRIDES):
             if abs(miss).max(initial=0) < 1e-9 or stride < 1e-7:
                 break
-            gains = slopes.T @ response
-            damping = 1e-10 + 1e-2 * gains.diagonal().max() * min(miss @ miss, 1.0)  # slides along a limit in the way
+            gains = slopes.T @ response  # damped while the miss is large, so as to slide along a limit in the way
+            damping = 1e-10 + 1e-2 * gains.diagonal().max() * min(float(miss @ miss), 1.0)
             change = response @ np.linalg.solve(gains + damping * np.eye(len(miss)), miss)
             if (length := float(abs(change).max())) < 1e-12:
                 break

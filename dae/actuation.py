@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import casadi as ca
 import numpy as np
+from numpy.typing import NDArray
 
 from topology import Array, Model, Numeric, column
 
@@ -31,7 +32,7 @@ class Moving(NamedTuple):
     x: Array
     v_dot: Array
 
-    def rows(self, chosen: Array) -> Moving:
+    def rows(self, chosen: NDArray[np.intp]) -> Moving:
         """Some of the times."""
         return Moving(self.t[chosen], self.x[chosen], self.v_dot[chosen])
 
@@ -45,9 +46,9 @@ class Efforts(NamedTuple):
     power: Array
 
     @property
-    def fits(self) -> Array:
+    def fits(self) -> NDArray[np.bool_]:
         """Whether the motors make the motion."""
-        return abs(self.unborne).max(axis=1, initial=0) < _ALLOWED  # type: ignore[no-any-return]
+        return abs(self.unborne).max(axis=1, initial=0) < _ALLOWED
 
 
 class Actuation:

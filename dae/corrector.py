@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import casadi as ca
 import numpy as np
+from numpy.typing import NDArray
 
 from constraints import RANK_TOLERANCE, Aims
 from topology import Array, Numeric, column
@@ -26,7 +27,7 @@ class Corrected(NamedTuple):
     v: Array
     v_dot: Array
     pace: Array
-    fits: Array
+    fits: NDArray[np.bool_]
 
 
 class Corrector:
@@ -54,7 +55,8 @@ class Corrector:
         """`pace` [1/s] is the least rate that errors are measured against. A single sample is worth more care."""
         count, chosen = len(t), np.arange(len(t))
         times, guesses, targets = t[:, None], jets.reshape(count, -1), targets.reshape(count, -1)
-        best, least = [], np.zeros(0)
+        best: list[Array] = []
+        least = np.zeros(0)
         for softness in _SOFTNESS:
             found = self._pass(len(chosen), times, guesses, near, targets, p, np.array([softness, pace]))
             guesses, near, *_, errors = found
@@ -66,7 +68,8 @@ class Corrector:
                     kept[chosen[better]] = new[better]
             if not (rough := errors[:, 0] > (1e-3 if count == 1 else 1)).any():
                 break
-            chosen, times, guesses, near, targets = (part[rough] for part in (chosen, times, guesses, near, targets))
+            chosen = chosen[rough]
+            times, guesses, near, targets = (part[rough] for part in (times, guesses, near, targets))
         jets, near, v, v_dot, paces, errors = best
         return Corrected(jets.reshape(count, 3, -1), near, v, v_dot, paces[:, 0], errors[:, 1] < 1)
 

@@ -200,7 +200,7 @@ class Following:
         at, aims = last.at, self.corrector.aims.aims
         x = np.concatenate([at.jets[0, 0], 0 * at.v[0], np.zeros(self.corrector.equations.s.numel())])
         ahead = self.times[np.sign(toward - last.t) * (self.times - last.t) > 0]
-        if at.fits[0]:
+        if np.isfinite(x).all():
             Q = self.stage.from_tree(x, at.near[0], self.p)[0]
             for t in ahead[np.argsort(abs(ahead - last.t))[:2]]:
                 self._reached(t, Q)
@@ -213,7 +213,8 @@ class Following:
 
 def _least_singular_value(J: Array) -> float:
     """Roughly, by inverse iteration on a sparse factorisation."""
-    softness, vector = 1e-10, np.random.default_rng(0).standard_normal(J.shape[1])
+    softness = 1e-10
+    vector = np.array(np.random.default_rng(0).standard_normal(J.shape[1]))
     shrunk = Nearest(Sparse.of(J), softness=softness)
     for _ in range(3):
         vector = shrunk(vector / (np.linalg.norm(vector) or 1.0), passes=1)

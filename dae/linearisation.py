@@ -116,7 +116,8 @@ def linearise(
     pace = _pace(tangent, point, full.A) or 1.0
     scales = np.concatenate([np.ones(n), np.full(n, pace), _own_scales(tangent, point)])
     A, B = full.A * scales / scales[:, None] / pace, full.B / scales[:, None]
-    idle = np.array([rates for spin in spins if _aloof(A, B, rates := full.turn @ spin.rates)]).reshape(-1, n)
+    idle = np.array([rates for spin in spins if _aloof(A, B, rates := full.turn @ spin.rates)])
+    idle = idle.reshape(len(idle), n)
     poses, rates = null_space(np.vstack([full.on_poses, idle])), null_space(np.vstack([full.on_rates[:, n:], idle]))
     order, named = _preference(tangent, joints)
     picks = [_independent(basis, order, named) for basis in (poses, rates)]

@@ -47,13 +47,13 @@ def equilibrium(tangent: Tangent, manifold: Manifold, point: Operating) -> Opera
 def _step(solution: Solution, radius: float, *, descend: bool) -> tuple[Array, bool]:
     """A change of the pose and of the forces' own states, and whether it is Newton's."""
     (balance, _, _, s_dot), Z = solution.expansion, solution.free
-    K, load = Z.T @ balance.xi @ Z, -Z.T @ balance.value
-    stiffest = float(abs(balance.xi).max(initial=0))
+    settles = abs(s_dot.xi).any(axis=1) | (abs(s_dot.s.diagonal()) > 1e-9)
+    carried = s_dot.V @ Z * ~settles[:, None]  # a state that stays put, as a friction's bend does, moves with the pose
+    K, load = Z.T @ (balance.xi @ Z + balance.s @ carried), -Z.T @ balance.value
+    stiffest = float(max(abs(balance.xi).max(initial=0), abs(K).max(initial=0)))
     noise = 1e-13 * max(stiffest, float(abs(balance.value).max(initial=0)), solution.load)
-    # A state that stays put whatever its value, as a friction's bend does, must not be used to bear the load.
     slopes = np.hstack([s_dot.xi @ Z, s_dot.s])
-    weights = abs(slopes).max(axis=1, initial=0)
-    settling = np.flatnonzero(abs(s_dot.xi).any(axis=1) | (abs(s_dot.s.diagonal()) > 1e-9))
+    weights, settling = abs(slopes).max(axis=1, initial=0), np.flatnonzero(settles)
     rows = np.hstack([s_dot.xi @ Z, s_dot.s[:, settling]])[settling]
     weights = (stiffest or 1.0) / np.where(weights > 0, weights, 1.0)[settling]
     matrix = np.vstack([np.hstack([K, Z.T @ balance.s[:, settling]]), rows * weights[:, None]])
@@ -61,7 +61,7 @@ def _step(solution: Solution, radius: float, *, descend: bool) -> tuple[Array, b
     left, sizes, directions = np.linalg.svd(matrix)
     parts, firm = left.T @ right, sizes > 10 * noise
     change = directions[firm].T @ (parts[firm] / sizes[firm])
-    own = np.zeros(len(s_dot.value))
+    own = carried @ change[: len(load)]
     own[settling], step = change[len(load) :], Z @ change[: len(load)]
     solved = abs(parts[~firm]).max(initial=0) <= 100 * noise
     length = float(abs(step).max(initial=0))
@@ -71,4 +71,4 @@ def _step(solution: Solution, radius: float, *, descend: bool) -> tuple[Array, b
     pushes = modes.T @ load
     pushes[abs(pushes) <= 100 * noise] = 0.0
     stiffness = np.maximum(abs(stiffness), abs(pushes) / radius)
-    return np.concatenate([Z @ modes @ (pushes / np.where(stiffness > 0, stiffness, 1.0)), 0 * own]), False
+    return np.vstack([Z, carried]) @ modes @ (pushes / np.where(stiffness > 0, stiffness, 1.0)), False

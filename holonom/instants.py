@@ -75,7 +75,7 @@ class Instant:
         if (Z := null_space(A)).size:
             balance, M = (self.units * part.T for part in self._affine(self.engine.result("balance")))
             found -= Z @ np.linalg.solve(Z.T @ M @ Z, Z.T @ (balance + M @ found))
-        return found * self.units  # type: ignore[no-any-return]
+        return found * self.units
 
     def jacobian(self, point: str, joints: Sequence[str] | None) -> Array:
         """See `System.jacobian`."""
@@ -92,4 +92,4 @@ class Instant:
                 f"The point {point!r} can move while {listing(joints)} stand still, so it has no Jacobian by them. "
                 "Name more joints, or move away from this singular pose."
             )
-        return moves @ np.linalg.pinv(rates, RANK_TOLERANCE) / units  # type: ignore[no-any-return]
+        return moves @ np.linalg.pinv(rates, RANK_TOLERANCE) / units

@@ -161,3 +161,35 @@ def test_a_cart_at_rest_is_steady_and_a_swinging_pendulum_is_not():
     assert state.stable
     assert system.linearize(state).steady
     assert not hn.System(pendulum(1.0)).linearize().steady
+
+
+@pytest.mark.parametrize(("start", "expected"), [(0.3, 0.3), (0.7, np.arcsin(6 / (1.5 * G)))])
+def test_friction_holds_a_pendulum_up_to_its_level(start, expected):
+    mechanism = pendulum(start)
+    mechanism.add("rub", hn.JointFriction("pivot", static=6.0))
+    state = hn.System(mechanism).equilibrium()
+    assert expected - 1e-3 < state.coordinate("pivot") < expected + 1e-9
+    assert state.acceleration("pivot") == pytest.approx(0, abs=1e-8)
+
+
+@pytest.mark.parametrize("coefficient", [0.5, 0.3])
+def test_a_block_rests_on_a_slope_only_if_friction_suffices(coefficient):
+    mechanism = hn.Mechanism("slope", gravity=[0, 0, -G])
+    mechanism.add("block", hn.Body(2.0))
+    mechanism.add("slope", hn.Prismatic("ground", "block", axis=[1, 0, 0.4]))
+    mechanism.add("rub", hn.JointFriction("slope", static_coefficient=coefficient))
+    system = hn.System(mechanism)
+    if coefficient > 0.4:
+        state = system.equilibrium()
+        assert (state.coordinate("slope"), state.stable) == (pytest.approx(0, abs=1e-5), True)
+    else:
+        with pytest.raises(hn.ModelError, match="no static pose"):
+            system.equilibrium()
+
+
+def test_a_rigid_structure_is_its_own_equilibrium():
+    mechanism = hn.Mechanism("bracket", gravity=[0, 0, -G])
+    mechanism.add("arm", hn.Body(2.0, center=X))
+    mechanism.add("weld", hn.Fixed("ground", "arm", at=[0, 0, 0]))
+    state = hn.System(mechanism).equilibrium()
+    assert (state.reaction("weld").torque, state.stable) == (pytest.approx([0, -2 * G, 0]), True)
