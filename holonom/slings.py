@@ -24,7 +24,6 @@ from dae import (
     Simulator,
     Start,
     equations_of_motion,
-    gain_values,
 )
 from topology import (
     Body,
@@ -98,9 +97,9 @@ class Slings:
             record = self._simulator.run(start, outputs, signals, settings, progress)
         except (SimulationError, KeyboardInterrupt) as error:
             if (partial := getattr(error, "partial", None)) is not None:
-                vars(error)["partial"] = self._restored(partial)
+                vars(error)["partial"] = self._restored(partial, begun)
             raise
-        return self._restored(record)
+        return self._restored(record, begun)
 
     def _start(self, begun: Start) -> Start | None:
         x, p = begun.x, begun.p
@@ -110,13 +109,12 @@ class Slings:
             return None
         return Start(begun.t, np.concatenate([q, v, x[len(x) - self.equations.s.numel() :]]), near, p, begun.fresh)
 
-    def _restored(self, record: Record) -> Trajectory:
+    def _restored(self, record: Record, begun: Start) -> Trajectory:
         origin, count, p = self.origin, len(record.t), record.p
         Q, V = self._from_tree.over(count, record.x, record.near, p)
         q, v, near = origin.to_tree.over(count, Q[:, : origin.space.Q.numel()], V[:, : origin.space.V.numel()], p)
         x = np.hstack([q, v, record.x[:, record.x.shape[1] - origin.equations.s.numel() :]])
-        stabilised = origin.simulator.stabilised
-        gains = gain_values(stabilised.tune(float(record.t[0]), x[0], record.u[0], p), 0.0, 0.0)
+        gains = origin.simulator.at(begun, Signals(origin.kinematics, None)).gains
         return Trajectory(origin, record._replace(x=x, near=near, gains=gains))
 
     def _joint_state(self, link: _Link) -> list[ca.SX]:
