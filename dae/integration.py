@@ -19,7 +19,9 @@ from .runners import Native, Plugin, Runner
 INTEGRATORS = ("idas", "erk", "rosenbrock", "cvodes")
 _WHOLE = ("erk", "rosenbrock")  # CasADi can generate these
 _MOST_KEPT = 64
-_PILOT = 0.02
+_MOST_COMPILED = 10_000  # output times, each a constant in the C
+_PILOT = 0.01
+_DOUBT = 1.5  # a run this much dearer than compiling still costs less than twice the best
 
 
 class Grid(NamedTuple):
@@ -54,7 +56,7 @@ class Method(NamedTuple):
     timed: bool = False  # whether time itself brings forces, which a long step could miss
     law: str | None = None  # the key of a control law
     gentle: bool = False  # whether IDAS begins with a tiny step, which a stiff start needs
-    brief: bool = False  # whether the run only looks for the moment of a failure, and so gives up early
+    patient: bool = False  # whether it may take millions of steps from one output to the next
 
 
 def _timed(runner: Runner, y0: Array, z0: Array, P: Array, out: Array) -> float:
@@ -82,38 +84,49 @@ class Integration:
 
     def run(self, method: Method, grid: Grid, y0: Array, z0: Array, P: Array, out: Array, use: Use = Use.WHOLE) -> None:
         """Fills a row of `out` for each output."""
-        repeated = use is not Use.ONCE and not method.brief
         if (settled := self._kept.get((method, grid.key))) is not None:
             _timed(settled, y0, z0, P, out)
             return
-        native = self.equations.bought()
-        if self.equations.undecided:
-            native = self.equations.bought(self._forecast(method, y0, z0, P))
-        runner: Runner = self._plugin(method, grid, native=native, start=(y0, z0, P))
-        rental = self.equations
-        if native and repeated and method.integrator in _WHOLE and not len(z0):
-            insist = self._compile if use is Use.WHOLE and isinstance(grid.key, int) and not method.law else None
-            rental = self._keep(("whole", method, grid.key, insist), lambda: Rental(self._whole(method, grid), insist))
-            if rental.bought():
-                runner = Native(rental.library)
-        if not rental.undecided and repeated and not len(z0):
+        if self.equations.undecided and not self.equations.bought():
+            self.equations.bought(self._forecast(method, y0, z0, P))
+        runner, rental = self._runner(method, grid, use, (y0, z0, P))
+        if not rental.undecided and use is not Use.ONCE and not len(z0):
             self._keep((method, grid.key), lambda: runner)
         rental.charge(_timed(runner, y0, z0, P, out))
 
+    def chain(self, method: Method, y0: Array, Ps: Array, out: Array) -> None:
+        """Runs a segment for each row of `Ps`, each from the end of the last, with no Python in between."""
+        runner, rental = self._runner(method, END, Use.SEGMENTS)
+        chained = self._keep(("chain", runner.function, len(Ps)), lambda: Plugin.chained(runner.function, len(Ps)))
+        rental.charge(_timed(chained, y0, y0[:0], Ps, out))
+
+    def _runner(self, method: Method, grid: Grid, use: Use, start: tuple[Array, ...] = ()) -> tuple[Runner, Rental]:
+        """The best that is paid for, and the rental that its time counts towards."""
+        native = self.equations.bought()
+        plugin = self._plugin(method, grid, native=native, start=start)
+        if not native or use is Use.ONCE or method.integrator not in _WHOLE or self.program.form.z.numel():
+            return plugin, self.equations
+        insist = self._compile if use is Use.WHOLE and isinstance(grid.key, int) and not method.law else None
+        insist = insist if len(grid.taus) <= _MOST_COMPILED else None
+        rental = self._keep(("whole", method, grid.key, insist), lambda: Rental(self._whole(method, grid), insist))
+        return Native(rental.library) if rental.bought() else plugin, rental
+
     def _forecast(self, method: Method, y0: Array, z0: Array, P: Array) -> float:
-        """The seconds that an interpreted run would take, from its first few percent."""
+        """The seconds that an interpreted run would take, from ever longer parts of it."""
         key = method, round(np.log2(P[1])), round(np.log10(P[-1]))
         if key not in self._piloted:
-            seconds = []
-            for share in (_PILOT, 2 * _PILOT):  # the difference leaves out the cost of starting
+            price, share, last = self.program.library.seconds, _PILOT, None
+            runner = self._plugin(method, END, native=False, start=(y0, z0, P))
+            while True:
                 short = P.copy()
                 short[1] *= share
-                runner = self._plugin(method, END, native=False, start=(y0, z0, short))
-                seconds.append(_timed(runner, y0, z0, short, np.empty((1, len(y0)))))
-                if seconds[0] / _PILOT < self.program.library.seconds or seconds[0] > self.program.library.seconds / 4:
-                    seconds.insert(0, 0.0)
+                seconds = _timed(runner, y0, z0, short, np.empty((1, len(y0))))
+                # The difference leaves out the cost of starting, and of transients that die away.
+                forecast = seconds / share if last is None else seconds + (seconds - last) * (2 / share - 2)
+                if forecast < price or share > 0.2 or seconds > price / (4 if last is None else 16):
                     break
-            self._piloted[key] = (seconds[1] - seconds[0]) / _PILOT
+                share, last = 2 * share, seconds
+            self._piloted[key] = forecast / _DOUBT
         return self._piloted[key]
 
     def _keep(self, key: Hashable, make: Any) -> Any:
@@ -125,7 +138,7 @@ class Integration:
         return kept
 
     def _whole(self, method: Method, grid: Grid) -> Library:
-        integrator = self._plugin(method, grid, native=True).integrator
+        integrator = self._plugin(method, grid, native=True).function
         calls = [self.program.library, *([self._jacobian] if self._exact(method) else [])]
         content = f"{method}{grid.key!r}{self._options(method, grid)}"
         return Library(integrator, calls, content)
@@ -144,7 +157,7 @@ class Integration:
 
     def _options(self, method: Method, grid: Grid) -> dict[str, Any]:
         options: dict[str, Any] = {"abstol": 1.0, "reltol": 2e-15, "show_eval_warnings": False}
-        options["max_num_steps"] = 5000 if method.brief else max(100_000, 5_000_000 // len(grid.taus))
+        options["max_num_steps"] = 5_000_000 if method.patient else 20_000
         if method.timed:
             options["max_step_size"] = max(float(np.diff(grid.taus, prepend=0).max()), 1e-3)
         match method.integrator:

@@ -5,7 +5,7 @@ same compiled code serves every start, duration, tolerance and system of units.
 """
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import casadi as ca
 import numpy as np
@@ -203,9 +203,9 @@ class Program:
         """P, with the segment and the inputs left for `set_segment`."""
         return np.concatenate([np.zeros(4 + 2 * self.equations.u.numel()), p, gains, scales, 1 / scales, [tolerance]])
 
-    def set_segment(self, P: Array, start: float, end: float, value: Array, slope: Array | float) -> None:
-        """Fills in the head of P."""
-        inside, nu = 1e-13 * max(abs(start), abs(end)), len(value)
+    def set_segment(self, P: Array, start: Any, end: Any, value: Array, slope: Array | float) -> None:
+        """Fills in the head of P or, for many segments, of each of its columns."""
+        inside, nu = 1e-13 * (abs(start) + abs(end)), len(value)
         P[:4] = start, end - start, start + inside, end - inside
         if nu:
             P[4 : 4 + nu], P[4 + nu : 4 + 2 * nu] = value, slope

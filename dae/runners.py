@@ -22,6 +22,8 @@ _BRIEF = 0.02  # seconds that Ctrl-C may wait
 class Runner(Protocol):
     """Integrates from y0 and writes a row of `out` for each output time."""
 
+    function: ca.Function
+
     def __call__(self, y0: Array, z0: Array, P: Array, out: Array) -> None:
         """The rows that it does not reach are NaN."""
 
@@ -70,7 +72,14 @@ class Plugin:
     """One of CasADi's integrators."""
 
     def __init__(self, integrator: ca.Function) -> None:
-        self.integrator, self._numeric = integrator, Numeric(integrator)
+        self.function, self._numeric = integrator, Numeric(integrator)
+
+    @classmethod
+    def chained(cls, integrator: ca.Function, count: int) -> Plugin:
+        """So many runs of an integrator with one output, each from the last one's end and with a P of its own."""
+        y, z, P = (ca.MX.sym(name, integrator.nnz_in(index)) for index, name in enumerate("yzP"))
+        end = integrator.call([y, z, P, *(ca.MX() for _ in range(integrator.n_in() - 3))])[0]
+        return cls(ca.Function("segment", [y, z, P], [end]).mapaccum(count))
 
     def __call__(self, y0: Array, z0: Array, P: Array, out: Array) -> None:
         out.fill(np.nan)
@@ -87,7 +96,8 @@ class Native:
     """An integrator compiled whole. It is called directly, because only so can its work space be reached to stop it."""
 
     def __init__(self, library: Library) -> None:
-        self._sizes = [(f := library.function).sz_arg(), f.sz_res(), f.sz_iw(), f.sz_w()]
+        self.function = f = library.function
+        self._sizes = [f.sz_arg(), f.sz_res(), f.sz_iw(), f.sz_w()]
         self._lengths = f.nnz_in(0), f.nnz_in(1), f.nnz_in(2), f.nnz_out(0)
         self._entry = ctypes.CDLL(str(library.path))[f.name()]
         self._idle: list[tuple[list[Array], tuple[Any, ...]]] = []

@@ -18,6 +18,7 @@ type Progress = Callable[[float], object]
 
 SAME_TIME = 1e-9  # of a run's length: IDAS cannot tell times apart that are closer
 _REPORTS = 50
+_CHAINS = (128, 16)  # segments a call
 
 
 class Outputs:
@@ -47,14 +48,29 @@ class Run:
     outputs: Outputs
     signals: Signals
     breaks: Array
+    use: Use = Use.WHOLE
 
     def completed(self, progress: Progress | None = None) -> tuple[Run, Attempt]:
         """The last way that was tried, and how it went."""
-        run, attempt, nx = self, self.attempt(progress), self.plan.scheme.program.nx
-        while attempt.fault and (careful := run.plan.more_careful(attempt.fault, self.outputs.start, self.state[:nx])):
-            run = replace(run, plan=careful)
+        run, attempt, x = self, self.attempt(progress), self.state[: self.plan.scheme.program.nx]
+        while attempt.fault:
+            plan: Plan | None = run.plan
+            if attempt.fault is Fault.STALLED and not run.plan.method.patient and not run.closer(attempt)[1].fault:
+                plan = replace(run.plan, method=run.plan.method._replace(patient=True))  # it only ran out of steps
+            elif (plan := run.plan.more_careful(attempt.fault, self.outputs.start, x)) is None:
+                break
+            run = replace(run, plan=plan)
             attempt = run.attempt(progress)
         return run, attempt
+
+    def closer(self, attempt: Attempt) -> tuple[Run, Attempt]:
+        """The interval in which an attempt failed, run again in a hundred parts."""
+        start, end = self.outputs.times[len(attempt.states) - 1 :][:2]
+        finer = Outputs(np.linspace(start, end + 0.01 * (end - start), 102))  # an alarm may show an instant early
+        run = replace(self, state=attempt.states[-1], outputs=finer, use=Use.ONCE)
+        if (found := run.attempt()).fault is Fault.INTERRUPTED:
+            raise KeyboardInterrupt
+        return run, found
 
     @cached_property
     def _whole(self) -> tuple[Array, Array]:
@@ -78,7 +94,7 @@ class Run:
             else:
                 out = rows[1:]
                 out[0, 0] = np.nan
-                scheme.integration.run(plan.method, grid, y0, y0[:0], P, out)
+                scheme.integration.run(plan.method, grid, y0, y0[:0], P, out, self.use)
         except KeyboardInterrupt:
             fault = Fault.INTERRUPTED
         rows[0] = y0
@@ -115,9 +131,12 @@ class Run:
         same = SAME_TIME * (outputs.end - outputs.start)
         reports = times[:: max(len(times) // _REPORTS, 1)] if progress else times[:0]
         edges = _edges(times, np.concatenate([self.breaks, reports]), same)
-        values, slopes = self.signals.pieces(edges[:-1], same)
         rows.fill(np.nan)
-        y, filled, reach = self._whole[0], 1, 10 / self.plan.tuning.pace if self.plan.scheme.chooses else np.inf
+        y, reach = self._whole[0], 10 / self.plan.tuning.pace if self.plan.scheme.chooses else np.inf
+        if len(edges) - len(reports) > max(len(times) / 4, 2 * _CHAINS[-1]) and not self.plan.scheme.chooses:
+            y, edges = self._chained(rows, np.union1d(edges, times), progress)
+        values, slopes = self.signals.pieces(edges[:-1], same)
+        filled = int(np.searchsorted(times, edges[0], side="right"))
         for (begin, finish), value, slope in zip(pairwise(edges.tolist()), values, slopes, strict=True):
             start = begin
             while start < finish:
@@ -139,6 +158,25 @@ class Run:
                 if progress:
                     progress((start - outputs.start) / (outputs.end - outputs.start))
 
+    def _chained(self, rows: Array, edges: Array, progress: Progress | None) -> tuple[Array, Array]:
+        """Runs many short segments in a few calls, as far as that goes well. Returns y there, and the edges left."""
+        plan, outputs, y = self.plan, self.outputs, self._whole[0]
+        for count in (count for count in _CHAINS if count <= len(edges) / 8 or count == _CHAINS[-1]):
+            while len(edges) > count:
+                starts, ends = edges[:count], edges[1 : count + 1]
+                values, slopes = self.signals.pieces(starts, SAME_TIME * (outputs.end - outputs.start))
+                Ps, out = np.tile(plan.P, (count, 1)), np.empty((count, len(y)))
+                plan.scheme.program.set_segment(Ps.T, starts, ends, values.T, slopes.T)
+                plan.scheme.integration.chain(plan.method, y, Ps, out)
+                if not self._sound(out[-1]):
+                    return y, edges
+                places = np.searchsorted(outputs.times, ends)
+                wanted = outputs.times[places] == ends
+                rows[places[wanted]], y, edges = out[wanted], out[-1], edges[count:]
+                if progress:
+                    progress((edges[0] - outputs.start) / (outputs.end - outputs.start))
+        return y, edges
+
     def _segment(self, start: float, stops: Array, y: Array, u: Array, slope: Array, *, alone: bool) -> Array:
         """A row for each of the stops."""
         plan, scheme = self.plan, self.plan.scheme
@@ -151,7 +189,7 @@ class Run:
             y, z = np.concatenate([restart.x / scales[:nx], y[nx:]]), restart.z
             P = plan.parameters(restart.gains)
         program.set_segment(P := P.copy(), start, end, u, slope)
-        use = Use.WHOLE if alone and not scheme.chooses else Use.SEGMENTS if len(stops) == 1 else Use.ONCE
+        use = self.use if alone and not scheme.chooses else Use.SEGMENTS if len(stops) == 1 else Use.ONCE
         grid = END if len(stops) == 1 else Grid.of((stops - start) / (end - start))
         scheme.integration.run(plan.method, grid, y, z, P, out, use)
         if scheme.chooses and restart is not None:

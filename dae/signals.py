@@ -122,7 +122,7 @@ class Signals:
         for _, samples in self.sampled:
             changed = np.diff(samples.values.reshape(len(samples.times), -1), axis=0).any(axis=1)
             found.append(samples.times if samples.interpolate else samples.times[1:][changed])
-        return np.concatenate(found)
+        return np.concatenate(found) if self.sampled else found[0]
 
     def pieces(self, t: Array, early: float = 0.0) -> tuple[Array, Array]:
         """The values at t, without the law, and the slopes just after: one row for each time."""

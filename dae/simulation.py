@@ -1,10 +1,11 @@
 """A whole run: from a start and inputs to the states at the output times, or to the reason why it failed."""
 
 import hashlib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+import casadi as ca
 import numpy as np
 
 from topology import Array, JointSpace, ModelError, Numeric, column
@@ -78,19 +79,19 @@ class Simulator:
         return self._schemes[formulation]
 
     @cached_property
-    def switches(self) -> Switches:
-        """When the forces jump with time."""
+    def _switches(self) -> Switches:
         efforts = column(*(effort for _, effort in self.equations.applied()))
         return Switches(efforts, self.equations.t, self.equations.p)
 
     @cached_property
-    def corners(self) -> Corners:
-        """Refuses prescribed motions that jump."""
+    def _corners(self) -> Corners:
         return Corners(self.equations)
 
     @cached_property
     def _timed(self) -> bool:
-        return self.switches.timed or not self.equations.rows.g_t.is_zero()
+        return self._switches.timed or ca.depends_on(
+            column(self.equations.rows.g, self.equations.rows.g_t, 0), self.equations.t
+        )
 
     def law(self, signals: Signals) -> Numeric | None:
         """A run's symbolic inputs, from t, x, near and p."""
@@ -138,7 +139,7 @@ class Simulator:
 
     def outcome(self, run: Run, attempt: Attempt) -> Record:
         """The record of an attempt, or the exception for its fault."""
-        record = self._record(run, run.outputs.times, attempt)
+        record = self._record(run, attempt)
         if attempt.fault is Fault.INTERRUPTED:
             interrupt = KeyboardInterrupt()
             interrupt.partial = record  # type: ignore[attr-defined]
@@ -161,9 +162,8 @@ class Simulator:
         scheme = self.scheme(settings.formulation)
         x, tuning = self.tuned(start, signals.constant if constant else self.at(start, signals).u[0])
         tuning = tuning._replace(pace=max(tuning.pace, 1 / (span or outputs.end - outputs.start)))
-        self.corners.refuse(outputs.start, outputs.end, x, start.p, tuning)
         method = Method(settings.integrator, self.stiff or scheme.stiff(settings), self._timed)
-        breaks = [signals.breaks, self.switches.between(outputs.start, outputs.end, start.p)]
+        breaks = [self.breaks(outputs, signals, x, start.p, tuning)]
         if (law := self.law(signals)) is not None and signals.law is not None:
             name = hashlib.sha256(law.function.serialize().encode()).hexdigest()
             scheme.integration.register(signals.law, name)
@@ -178,29 +178,32 @@ class Simulator:
             start.runs[key] = run
         return run
 
-    def _record(self, run: Run, times: Array, attempt: Attempt) -> Record:
+    def breaks(self, outputs: Outputs, signals: Signals, x: Array, p: Array, tuning: Tuning) -> Array:
+        """The times at which a run from x must restart. Raises ModelError if a prescribed motion jumps."""
+        if not self._timed:
+            return signals.breaks
+        self._corners.refuse(outputs.start, outputs.end, x, p, tuning)
+        own = (find(outputs.start, outputs.end, p) for find in (self._switches.between, self._corners.breaks))
+        return np.concatenate([signals.breaks, *own])
+
+    def _record(self, run: Run, attempt: Attempt) -> Record:
         scheme, signals, p = run.plan.scheme, run.signals, run.plan.p
         states, nx = attempt.states, scheme.program.nx
-        t, x = times[: len(states)].copy(), states[:, :nx]
+        t, x = run.outputs.times[: len(states)].copy(), states[:, :nx]
         near, work = (states[:, nx:-1], states[:, -1]) if scheme.program.works else (states[:, nx:], np.zeros(len(t)))
         return Record(t, x, near, work, self._inputs(signals, t, x, near, p), p, attempt.gains)
 
     def _failure(self, run: Run, attempt: Attempt, record: Record) -> SimulationError:
         """Narrows down the time, and looks at the last good state for the cause."""
-        plan, times, last = run.plan, run.outputs.times, attempt
-        brief = replace(plan, method=plan.method._replace(brief=True))
+        plan, fault = run.plan, attempt.fault
         for _ in range(2):
-            count = len(last.states)
-            finer = np.linspace(times[count - 1], times[count], 101)
-            if not (closer := replace(run, plan=brief, state=last.states[-1], outputs=Outputs(finer)).attempt()).fault:
+            if not (closer := run.closer(attempt))[1].fault:
                 break
-            if closer.fault is Fault.INTERRUPTED:
-                raise KeyboardInterrupt
-            times, last = finer, closer
-        final = self._record(run, times, last).rows(slice(-1, None))
-        t, fault = float(final.t[0]), attempt.fault
+            run, attempt = closer
+        final = self._record(run, attempt).rows(slice(-1, None))
+        t = float(final.t[0])
         if isinstance(fault, str):
-            cause = f"The joint {fault!r} has reached the end of its range. Make it longer, or add a joint stop short of its end."
+            cause = f"The joint {fault!r} has reached the end of its range. Make it longer, or add a joint stop before."
         else:
             cause = plan.scheme.diagnose(t, final.x[0], final.u[0], plan.p, plan.tuning, plan.settings.integrator)
         return SimulationError(f"The run stopped at t = {t:.6g} s. {cause}", t, record)

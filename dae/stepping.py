@@ -30,9 +30,7 @@ class Stepping:
             run = simulator.planned(self._here(), outputs, signals, self._settings, _STEPS * dt)
         else:
             x = self._state[: len(self._start.x)]
-            simulator.corners.refuse(outputs.start, outputs.end, x, self._plan.p, self._plan.tuning)
-            breaks = simulator.switches.between(outputs.start, outputs.end, self._plan.p)
-            breaks = np.concatenate([breaks, signals.breaks]) if signals.sampled else breaks
+            breaks = simulator.breaks(outputs, signals, x, self._plan.p, self._plan.tuning)
             run = Run(self._plan, self._state, outputs, signals, breaks)
         attempt = run.attempt()
         if attempt.fault in (Fault.RISK, Fault.DRIFT):  # the past cannot be run again, so its drift is taken out

@@ -7,6 +7,7 @@ from unittest import mock
 import pytest
 
 os.environ.setdefault("MPLBACKEND", "Agg")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, which starves the other test workers
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -65,6 +65,24 @@ def test_each_form_on_native_code(form, needs_compiler):
     assert run.coordinate("pivot") == pytest.approx(angle, abs=2e-5)
 
 
+@pytest.mark.parametrize("integrator", ["idas", "erk"])
+@pytest.mark.parametrize("interpolate", [False, True])
+def test_thousands_of_samples_between_uneven_outputs(interpolate, integrator):
+    rng = np.random.default_rng(5)
+    knots, torques = np.linspace(0, 2, 1501), rng.normal(size=1501)
+    picked = np.sort(rng.choice(np.arange(1, 1501), 40, replace=False))
+    inputs = {"motor": hn.Samples(knots, torques, interpolate)}
+    run = hn.System(pendulum(gravity=0)).simulate([0, *knots[picked]], inputs=inputs, integrator=integrator)
+    means = (torques[:-1] + torques[1:]) / 2 if interpolate else torques[:-1]
+    assert run.rate("pivot")[1:] == pytest.approx(np.cumsum(means * np.diff(knots))[picked - 1], abs=1e-6)
+
+
+@pytest.mark.parametrize("integrator", ["idas", "erk"])
+def test_a_long_run_with_only_its_end_asked_for(integrator):
+    run = hn.System(pendulum(1.0), compile=False).simulate([0, 600], integrator=integrator, tolerance=1e-10)
+    assert abs(run.energy.balance[-1]) < 1e-4
+
+
 def test_an_input_is_zero_unless_given():
     assert not rotor().simulate(T).coordinate("pivot").any()
 
