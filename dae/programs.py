@@ -132,7 +132,8 @@ class Program:
                 "Add motors, intervals or `design` parameters, or ask less of the start and the end."
             )
         common: dict[str, Any] = {"print_time": False, "show_eval_warnings": False, "calc_lam_p": False}
-        common["cache"] = self._derivatives(weight, solver)
+        common["cache"] = derivatives = self._derivatives(weight, solver)
+        self._require_finite(derivatives["nlp_hess_l"], guess, known)
         own = {"print_level": 0, "tol": 1e-8, "max_iter": 500, "mu_init": 1e-3}
         if solver == "fatrop":
             inner = each - self._size
@@ -145,6 +146,16 @@ class Program:
             own |= {"sb": "yes", "mumps_scaling": 0, "mumps_permuting_scaling": 0}
             own["theta_max_fact"] = 5.0  # long steps away from the dynamics seldom find their way back
         opti.solver(solver, common, own | dict(options))
+
+    def _require_finite(self, hessian: ca.Function, guess: Array, known: Array) -> None:
+        """IPOPT gives up on a NaN without saying where it is, and fatrop never returns."""
+        cost, g = self._evaluate(guess, known)
+        broken = [row.label for row, value in zip(self.rows, g.tolist(), strict=True) if not np.isfinite(value)]
+        if broken or not np.isfinite([*cost, *hessian.call([guess, known, 1, 1])[-1].nonzeros()]).all():
+            raise ModelError(
+                f"At the first guess there is no value or no slope for {broken[0] if broken else 'the cost or a limit'}. "
+                "Square a norm or a root that can be zero, or give another `guess`."
+            )
 
     def _called(self, name: str, *further: Sequence[ca.MX]) -> list[list[ca.MX]]:
         """One function of the first piece, of all stages side by side, and of the last piece."""

@@ -93,6 +93,8 @@ class OptimalControl:
         pole, pace = 0.5 * self._intervals / span.guess, 3 / span.guess
         self._posed = keeping_joints(lambda keep: Posed(Dae(state, keep=keep, pole=pole, least_pace=pace), statement))
         self.dae = self._posed.dae
+        while len(self._levels) > 1 and self._levels[0] < 2 * span.guess / self._intervals / self.dae.scales.t:
+            del self._levels[0]  # too coarse even to find the way
         self._checker = Checker(self.dae.export, self._tolerance) if points is None else None
         self._program = self._transcribed()
 

@@ -211,6 +211,7 @@ def test_a_failure_names_the_condition_and_the_limit(solver, capfd):
         ({"design": {"mass": (0, 1)}}, "no parameter 'mass'"),
         ({"cost": lambda now: now.position("middle")}, "`cost` must be one number"),
         ({"cost": lambda now: 1 if now.rate("pivot0") > 0 else 0}, "casadi.if_else"),
+        ({"cost": lambda now: ca.norm_2(now.velocity("middle")), "solver": "fatrop"}, "Square a norm"),
         ({"final_cost": effort}, "state alone"),
         ({"end": hn.AnyState(positions={"middle": [0, 0]})}, "3 number"),
         ({"end": hn.Cycle({"pivot9": 1})}, "no joint 'pivot9'"),
