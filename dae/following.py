@@ -84,7 +84,18 @@ class Following:
         return self._open or self.corrector.nonholonomic
 
     def _knots(self, first: Knot, stops: Array) -> list[Knot]:
-        return self._march(first, self.times[0], stops)[:0:-1] + self._march(first, self.times[-1], stops)
+        before, after = (self._refined(self._march(first, end, stops)) for end in (self.times[0], self.times[-1]))
+        return before[:0:-1] + after
+
+    def _refined(self, knots: list[Knot]) -> list[Knot]:
+        """A last knot at a singular pose is no better than its guess, so it is approached in shorter steps."""
+        (t, at), finer = knots[-1], knots[: max(len(knots) - 2, 1)]
+        J = self.corrector.jacobian(t, at.jets[0, 0], at.near[0], self._target(t), self.p)
+        if len(knots) < 2 or self._open or _firm(J):
+            return knots
+        for later in np.linspace(finer[-1].t, t, 7)[1:]:
+            finer.append(self._stepped(finer, later)[0])
+        return finer if all(knot.at.fits[0] for knot in finer) else knots
 
     def _filled(self, knots: list[Knot], targets: Array) -> tuple[Corrected, Array]:
         """All samples, and how far each is from its guess."""
@@ -118,7 +129,7 @@ class Following:
     def _survey(self, t: float, local: Local, begun: Array) -> tuple[float, float]:
         """Finds the rank at ordinary poses. Returns the last singular value of that rank, here and at those poses."""
         count = len(self.corrector.equations.v_units)
-        if _least_singular_value(self._jacobian(t, local)) > min(_FIRM, 5 * _FIRM / max(count, 1)):
+        if _firm(self._jacobian(t, local)):
             self._rank = count
             return 1.0, 1.0
         manifold = self._manifold(t)
@@ -169,6 +180,13 @@ class Following:
             found = corrected(jets)
         return Knot(t, found)
 
+    def _stepped(self, knots: list[Knot], t: float) -> tuple[Knot, float]:
+        """The knot after these, and the error of its guess as a share of what is allowed."""
+        recent = sorted(knots[-2:], key=lambda knot: knot.t)
+        guess = between(np.array([k.t for k in recent]), np.concatenate([k.at.jets for k in recent]), np.array([t]))
+        knot = self._knot(t, guess, knots[-1].at.near, knots[-1])
+        return knot, float(abs((knot.at.jets[0, 0] - guess[0, 0]) / self._units).max(initial=0)) / _ERROR
+
     def _march(self, first: Knot, end: float, stops: Array) -> list[Knot]:
         """Knots from the first to the time `end`, among them one at each of the `stops` on the way."""
         knots, sign = [first], 1.0 if end >= first.t else -1.0
@@ -177,15 +195,13 @@ class Following:
         if not first.at.fits[0]:
             raise self._stalled(first, end)
         while knots[-1].t != end:
-            last, recent = knots[-1], knots[-2:][:: int(sign)]
+            last = knots[-1]
             if (left := abs(goals[-1] - last.t)) == 0:
                 goals.pop()
                 continue
             step = min(step, self._span / 16, left if left <= step else left / 2)
             t = goals[-1] if step == left else last.t + sign * step
-            nodes, jets = np.array([k.t for k in recent]), np.concatenate([k.at.jets for k in recent])
-            knot = self._knot(t, guess := between(nodes, jets, np.array([t])), last.at.near, last)
-            error = float(abs((knot.at.jets[0, 0] - guess[0, 0]) / self._units).max(initial=0)) / _ERROR
+            knot, error = self._stepped(knots, t)
             if knot.at.fits[0] and error < 3:
                 knots.append(knot)
                 step = min(step * min(2.0, max(error, 1e-9) ** (-1 / 8)), 0.3 / float(knot.at.pace[0]))
@@ -211,11 +227,11 @@ class Following:
         )
 
 
-def _least_singular_value(J: Array) -> float:
-    """Roughly, by inverse iteration on a sparse factorisation."""
+def _firm(J: Array) -> bool:
+    """Whether the least singular value, by inverse iteration on a sparse factorisation, rules out a singular pose."""
     softness = 1e-10
     vector = np.array(np.random.default_rng(0).standard_normal(J.shape[1]))
     shrunk = Nearest(Sparse.of(J), softness=softness)
     for _ in range(3):
         vector = shrunk(vector / (np.linalg.norm(vector) or 1.0), passes=1)
-    return float(np.sqrt(softness / max(float(np.linalg.norm(vector)), softness)))
+    return bool(np.linalg.norm(vector) < softness / min(_FIRM, 5 * _FIRM / max(len(vector), 1)) ** 2)
