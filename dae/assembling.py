@@ -32,7 +32,7 @@ class Assembled(NamedTuple):
 def assembly(closure: Closure, state: Assembled, coordinates: Collection[str], rates: Collection[str]) -> ca.Function:
     """(p, changes of the given coordinates, changes of the given rates) → (Q, V, what they violate).
 
-    Conditions that follow from the others are left out of the solve. A change that breaks them shows in the last output.
+    Conditions that follow from the others are left out of the solve. Breaking them shows in the last output.
     """
     space, model, chart = closure.space, closure.space.model, closure.space.chart
     units, count = ca.DM(chart.scales(model.size_at(state.p))[1]), len(chart.slides)
@@ -80,7 +80,7 @@ def _least(cost: ca.SX, held: ca.SX, y: ca.SX, start: Array, known: ca.SX, value
     lam = ca.SX.sym("lam", rows.numel())
     stationary = ca.gradient(cost + ca.dot(lam, rows), column(y, lam))
     solve = ca.rootfinder("least", "newton", {"x": column(y, lam), "p": known, "g": stationary}, {"abstol": 1e-12})
-    return solve(np.append(start, np.zeros(lam.numel())), known)[: y.numel()]  # type: ignore[no-any-return]
+    return solve(np.append(start, np.zeros(lam.numel())), known)[: y.numel()]
 
 
 def _angle_squared(s: ca.SX) -> ca.SX:

@@ -18,6 +18,7 @@ def integrator(
     sizes, scaled = ca.DM(scales), ca.SX.sym("x", len(scales))
     ode = ca.cse(ca.substitute(problem["ode"], problem["x"], scaled * sizes) / sizes)
     settings: dict[str, Any] = {"abstol": tolerance, "reltol": tolerance, "show_eval_warnings": False}
+    settings["max_num_steps"] = 100_000
     plugin = "rosenbrock" if stiff else "erk"
     return ca.integrator("flow", plugin, problem | {"x": scaled, "ode": ode}, times[0], times[1:].tolist(), settings)
 
@@ -33,22 +34,30 @@ class Checker:
         self._flow, self.export = integrator(problem, export.scales.x, np.arange(2.0), 1e-4 * tolerance), export
         self._drift = Numeric.of([x, p, t], [export.invariants])
 
-    def error(self, outcome: Outcome) -> float:
-        """The sum over the intervals of the error in x, over its scales or its range; or ten times the drift."""
+    def errors(self, outcome: Outcome) -> tuple[float, float]:
+        """The sum of the intervals' own errors or, if larger, ten times the drift; and the error of a whole replay.
+
+        Each is in terms of the scale of x, or of its range.
+        """
         t, x, u, p, scales = outcome.t, outcome.x, outcome.u, outcome.p, self.export.scales.x
-        known = np.column_stack([u, np.tile(p, (len(u), 1)), t[:-1], np.diff(t)])
+        known = np.column_stack([u, np.tile(p, (len(u), 1)), t[:-1], np.diff(t)]).T
+        sizes, replay = np.maximum(scales, np.ptp(x, axis=0)), x[0] / scales
         try:
-            reached = self._flow(x0=(x[:-1] / scales).T, p=known.T)["xf"].full().T * scales
+            reached = self._flow(x0=(x[:-1] / scales).T, p=known)["xf"].full().T * scales
         except RuntimeError:
-            return np.inf
-        errors = abs(reached - x[1:]).sum(axis=0) / np.maximum(scales, np.ptp(x, axis=0))
+            return np.inf, np.inf
         drift = abs(self._drift.over(len(t), x, p, t[:, None])[0])
         drift = drift[:, : len(self.export.positions)] - 2 * drift[0].sum()  # a measured start is not the plan's fault
-        return float(np.nan_to_num(np.append(errors, 10 * drift), nan=np.inf).max())
+        own = float(np.append(abs(reached - x[1:]).sum(axis=0) / sizes, 10 * drift).max())
+        for values, planned in zip(known.T, x[1:], strict=True):
+            replay = self._flow(x0=replay, p=values)["xf"].full().ravel()
+            if (apart := float(abs((replay * scales - planned) / sizes).max())) > 1e-2:
+                break
+        return own, apart
 
 
 def unsteerable(export: Export, tangents: Array, x: Array, t: float) -> Array:
-    """Rows that span what no input changes near the state x, such as a free body's momentum. They act on x over its scales.
+    """Rows, by the scaled state, that span what no input changes near x, such as a free body's momentum.
 
     The inputs are shaken for a while, because a car at rest can move sideways only after it has moved ahead.
     """

@@ -26,7 +26,7 @@ class Guess(NamedTuple):
 
 
 def along(boundary: Boundary, first: Array, path: Array, t: Array, *, steady: bool = False) -> Guess:
-    """A motion from the `first` state that follows a `path`: at a `steady` speed, or else setting off and arriving gently."""
+    """A motion from the `first` state along a `path`: at a `steady` speed, or else setting off and arriving gently."""
     equations, export = boundary.equations, boundary.export
     nq, nv, shares = equations.q.numel(), equations.v.numel(), (t - t[0]) / (t[-1] - t[0])
     lengths = np.linalg.norm(np.diff(path, axis=0, prepend=path[:1])[:, :nq] / boundary.scales[:nq], axis=1).cumsum()

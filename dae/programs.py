@@ -5,7 +5,7 @@ over all: CasADi's own take ten times as long, whether to set up for one flat ex
 """
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import casadi as ca
@@ -13,7 +13,17 @@ import numpy as np
 
 from topology import Array, ModelError, Numeric, column
 
-SOLVERS = ("ipopt", "fatrop")
+_SETTINGS: dict[str, Any] = {"print_level": 0, "tol": 1e-8, "max_iter": 500, "mu_init": 1e-3}
+_OWN_SETTINGS: dict[str, dict[str, Any]] = {
+    "ipopt": {
+        "sb": "yes",
+        "mumps_scaling": 0,  # the program is scaled already, and scaled again MUMPS miscounts negative eigenvalues
+        "mumps_permuting_scaling": 0,
+        "theta_max_fact": 5.0,  # long steps away from the dynamics seldom find their way back
+    },
+    "fatrop": {"tiny_step_tol": 0.0},  # after a step that it takes for tiny, it never mends the multipliers
+}
+SOLVERS = tuple(_OWN_SETTINGS)
 MOTION = "the equations of motion"
 
 
@@ -36,7 +46,7 @@ class Row(NamedTuple):
 
 
 class Stages(NamedTuple):
-    """The symbols of one stage, and expressions of them. The `first`, `last` and `final` ones depend on a node alone."""
+    """The symbols of one stage, and expressions of them. `first`, `last` and `final` depend on a node alone."""
 
     node: ca.SX
     controls: ca.SX
@@ -120,32 +130,40 @@ class Program:
         changes = abs(self._evaluate.over(4, guess + scatter, known)[0] - self._evaluate(guess, known)[0])
         weight = 1 / (float(np.nan_to_num(changes, posinf=0).max()) or 1.0)
         opti.minimize(weight * cost)
-        runs = [(equal, len(list(own))) for equal, own in groupby((self._low == self._high).tolist())]
-        edges = np.cumsum([0, *(length for _, length in runs)]).tolist()
-        for (equal, length), edge, own in zip(runs, edges, ca.vertsplit(g, edges), strict=False):
-            low, high = (ca.DM(side[edge : edge + length]) for side in (self._low, self._high))
-            opti.subject_to(own == low if equal else opti.bounded(low, own, high))
+        self._declare(g)
+        derivatives = self._derivatives(weight, solver)
+        self._require_finite(derivatives["nlp_hess_l"], guess, known)
+        common: dict[str, Any] = {
+            "print_time": False,
+            "show_eval_warnings": False,
+            "calc_lam_p": False,
+            "cache": derivatives,
+        }
+        layout = self._layout(stages.controls.numel()) if solver == "fatrop" else {}
+        opti.solver(solver, common | layout, _SETTINGS | _OWN_SETTINGS[solver] | dict(options))
 
-        if (equations := np.count_nonzero(self._low == self._high)) > len(guess):
+    def _declare(self, g: ca.MX) -> None:
+        equal = self._low == self._high
+        if (excess := np.count_nonzero(equal) - self._x.numel()) > 0:
             raise ModelError(
-                f"The conditions outnumber the choices by {equations - len(guess)}. "
+                f"The conditions outnumber the choices by {excess}. "
                 "Add motors, intervals or `design` parameters, or ask less of the start and the end."
             )
-        common: dict[str, Any] = {"print_time": False, "show_eval_warnings": False, "calc_lam_p": False}
-        common["cache"] = derivatives = self._derivatives(weight, solver)
-        self._require_finite(derivatives["nlp_hess_l"], guess, known)
-        own = {"print_level": 0, "tol": 1e-8, "max_iter": 500, "mu_init": 1e-3}
-        if solver == "fatrop":
-            inner = each - self._size
-            common |= {"structure_detection": "manual", "N": count, "nx": [self._size] * (count + 1)}
-            common["nu"] = [stages.controls.numel()] * count + [0]
-            common["ng"] = [lead + inner, *[inner] * (count - 1), len(last.rows)]
-            own["tiny_step_tol"] = 0.0  # after a step that it takes for tiny, it never mends the multipliers
-        else:
-            # The program is scaled already, and after its own scaling MUMPS miscounts the negative eigenvalues.
-            own |= {"sb": "yes", "mumps_scaling": 0, "mumps_permuting_scaling": 0}
-            own["theta_max_fact"] = 5.0  # long steps away from the dynamics seldom find their way back
-        opti.solver(solver, common, own | dict(options))
+        edges = [0, *(np.flatnonzero(np.diff(equal)) + 1).tolist(), len(equal)]
+        for (first, last), rows in zip(pairwise(edges), ca.vertsplit(g, edges), strict=True):
+            low, high = ca.DM(self._low[first:last]), ca.DM(self._high[first:last])
+            self.opti.subject_to(rows == low if equal[first] else self.opti.bounded(low, rows, high))
+
+    def _layout(self, controls: int) -> dict[str, Any]:
+        """The sizes of the stages, for fatrop."""
+        (first, within, last), count = (len(piece.rows) for piece in self._pieces), self._count
+        inner = within - self._size
+        sizes = {"nx": [self._size] * (count + 1), "nu": [controls] * count + [0]}
+        return {
+            "structure_detection": "manual",
+            "N": count,
+            "ng": [first + inner, *[inner] * (count - 1), last],
+        } | sizes
 
     def _require_finite(self, hessian: ca.Function, guess: Array, known: Array) -> None:
         """IPOPT gives up on a NaN without saying where it is, and fatrop never returns."""
@@ -153,7 +171,7 @@ class Program:
         broken = [row.label for row, value in zip(self.rows, g.tolist(), strict=True) if not np.isfinite(value)]
         if broken or not np.isfinite([*cost, *hessian.call([guess, known, 1, 1])[-1].nonzeros()]).all():
             raise ModelError(
-                f"At the first guess there is no value or no slope for {broken[0] if broken else 'the cost or a limit'}. "
+                f"At the first guess {broken[0] if broken else 'the cost or a limit'} has no value or no slope. "
                 "Square a norm or a root that can be zero, or give another `guess`."
             )
 

@@ -3,27 +3,29 @@
 import casadi as ca
 import numpy as np
 
-from topology import Array, column
+from topology import Numeric, column
 
 from .export import Export
 from .flows import integrator
 from .reactions import Reactions
 from .runs import SAME_TIME
 from .signals import Signals
+from .simulation import Record
 from .switches import Switches
 
 _PROBE = 1e-2  # of the scales
 
 
 def simulation(
-    export: Export, times: Array, signals: Signals, law: ca.SX, result: ca.SX, tolerance: float
+    export: Export, run: Record, signals: Signals, law: ca.SX, result: ca.SX, tolerance: float
 ) -> ca.Function:
-    """(x, p, added) → (the `result` at each time, the last x). Inputs are the `signals`, the `law` and what is `added`.
+    """(x, p, added) → (the `result` at each time of a `run`, the last x).
 
-    That has a column for each interval between the times. The last time has the inputs of the last interval.
+    The inputs are the `signals`, the `law` and what is `added`. That has a column for each interval between the times,
+    of which the last also holds at the end.
     """
     x, _, u, p, t = export.symbols
-    ramp, since = ca.SX.sym("ramp", u.numel()), ca.SX.sym("since")
+    times, ramp, since = run.t, ca.SX.sym("ramp", u.numel()), ca.SX.sym("since")
     ode = export.explicit_ode.call([x, u + ramp * (t - since) + law, p, t])[0]
     close = SAME_TIME * (times[-1] - times[0])
     breaks = np.append(signals.breaks, Switches(ode, t, p).between(times[0], times[-1], export.p0))
@@ -31,7 +33,9 @@ def simulation(
     after = np.searchsorted(times, breaks)
     apart = np.minimum(times[after] - breaks, breaks - times[after - 1]) > close
     grid = np.union1d(times, breaks[apart & (np.diff(breaks, prepend=-np.inf) > close)])
-    stiff = any(one.force.stiff for one in export.equations.loadings.values())
+    stiff = _stiff(
+        Numeric.of([x, u, p, t], [ca.substitute(ode, column(ramp, since), column(0 * ramp, t))]), export, run
+    )
     # Steps are chosen for the states alone, so near rest they would be too long for the derivatives. A small
     # disturbance that the inputs keep shaking is integrated alongside, to stand for those.
     random, scales = np.random.default_rng(0), export.scales
@@ -53,8 +57,18 @@ def simulation(
     return ca.Function("simulation", [start, given, added], [results, states[:, -1]])
 
 
+def _stiff(ode: Numeric, export: Export, run: Record) -> bool:
+    """Whether some motion dies out so quickly that it would cost an explicit method more than Jacobians do."""
+    steps, decays = 1e-7 * np.diag(export.scales.x), []
+    for k in range(0, len(run.t), max(1, len(run.t) // 10)):
+        states = run.x[k] + np.vstack([0 * run.x[k], steps])
+        (rates,) = ode.over(len(states), states, run.u[k], run.p, run.t[k : k + 1])
+        decays.append(-np.linalg.eigvals(np.nan_to_num((rates[1:] - rates[0]) / steps.diagonal())).real.min())
+    return bool(max(decays) * (run.t[-1] - run.t[0]) > 1000 * len(steps))
+
+
 def with_own_states(export: Export, law: ca.SX) -> ca.Function:
-    """(x, u, p) → x with the forces' own states at their start values, which may depend on the loads that they cause."""
+    """(x, u, p) → x with the forces' own states at their start values, which may depend on their own loads."""
     equations, (x, _, u, p, t) = export.equations, export.symbols
     starts = Reactions(equations).with_loads(column(*(one.start for one in equations.evolutions.values())))
     starts = export.explicit(ca.substitute(starts, equations.lam, export.form.lam))[0]

@@ -119,7 +119,10 @@ class Transcription:
 
         stage, ends = [self._node, self._controls, number, self._known], [self._node, self._known]
         following, final = column(interval.end / scales, constants, origin), at(task.final, state, t0 + duration)
-        self._stages = Stages(*stage, following, integral(task.running), final, first, within, last)
+        cost = integral(task.running)
+        self._stages = Stages(
+            self._node, self._controls, number, self._known, following, cost, final, first, within, last
+        )
         power = export.explicit(ca.substitute(export.equations.power, export.equations.lam, export.form.lam))[0]
         self._work = Numeric.of(stage, [integral(power)])
         self._inside = Numeric.of(stage, [column(*interval.states)])
@@ -129,7 +132,7 @@ class Transcription:
     def shares(self) -> Array:
         """The times at which a guess is needed, as shares of the duration."""
         inner = self.interval.shares if self.interval.unknowns.numel() else np.ones(1)
-        return np.append(0, np.arange(self.count)[:, None] + inner) / self.count
+        return np.append(0, (np.arange(self.count)[:, None] + inner) / self.count)
 
     def packed(self, guess: Guess, t0: float) -> Array:
         """A guess as the program's unknowns."""
@@ -192,7 +195,7 @@ class Transcription:
         return Outcome(iterate, t, x, u, p, np.append(0, work.cumsum()))
 
     def diagnosis(self, outcome: Outcome, missed: Mapping[str, float]) -> str:
-        """Which conditions a failed solve violates, besides those `missed` at the ends, and which limits are in its way."""
+        """What a failed solve violates, with what it `missed` at the ends, and which limits are in its way."""
         assert self.program is not None
         worst: dict[str, tuple[float, int]] = {}
         pressed: dict[str, None] = {}

@@ -1,7 +1,7 @@
 """Optimal control: the inputs, and perhaps the parameters and the duration, that make a cost least."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, override
 
 import casadi as ca
 import numpy as np
@@ -26,6 +26,10 @@ class Plan(Trajectory):
     cost: float
     iterations: int
     solution: tuple[Transcription, Outcome] | None = None
+
+    @override
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"solution": None}
 
     @property
     def duration(self) -> float:
@@ -122,7 +126,7 @@ class OptimalControl:
         """The optimum, perhaps from another `start` or with other `values`, none of which needs a rebuild.
 
         A `guess` is any trajectory. An earlier plan of this problem is moved on to the start's time, as MPC needs.
-        If there is no solution, the SimulationError says which condition is violated, and has the last try as `partial`.
+        If there is no solution, the SimulationError says what is violated, and has the last try as `partial`.
         """
         posed, dae = self._posed, self.dae
         if start is not None and not posed.given:
@@ -156,18 +160,25 @@ class OptimalControl:
                 raise self._failure(program.diagnosis(outcome, missed), outcome)
             if missed:
                 self._posed, tries = posed.again(outcome), tries + 1
-            elif not self._checker or (error := self._checker.error(outcome)) <= self._tolerance:
+            elif self._accurate(outcome):
                 return self._plan(outcome._replace(iterate=outcome.iterate._replace(iterations=iterations)))
-            elif len(self._levels) == 1:
-                raise self._failure(
-                    f"The motion has an error of {error:.2g} of its scale, above the tolerance. "
-                    "Use more intervals, smoother forces or a wider `tolerance`.",
-                    outcome,
-                )
             else:
                 del self._levels[0]
             guess = guess if missed and posed.pruned else program.unpacked(outcome, known)
             self._program = self._transcribed()
+
+    def _accurate(self, outcome: Outcome) -> bool:
+        """An unstable motion magnifies small errors, so it gets more points for as long as there are any."""
+        own, replayed = self._checker.errors(outcome) if self._checker else (0.0, 0.0)
+        if len(self._levels) > 1:
+            return own <= self._tolerance and replayed <= 10 * self._tolerance
+        if not own <= self._tolerance:
+            raise self._failure(
+                f"The motion has an error of {own:.2g} of its scale, above the tolerance. "
+                "Use more intervals, smoother forces or a wider `tolerance`.",
+                outcome,
+            )
+        return True
 
     def _values(self, changes: Given | None) -> Mapping[str, Array]:
         values = self._posed.statement.values

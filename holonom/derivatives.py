@@ -17,7 +17,10 @@ _ARGUMENTS = "parameters", "inputs", "coordinates", "rates"
 
 
 class Derivatives:
-    """A result along a `run`, and its derivatives. Each has the shape of `value`, and a last axis if it is by several numbers."""
+    """A result along a `run`, and its derivatives.
+
+    Each has the shape of `value`, with a further axis if it is by several numbers.
+    """
 
     def __init__(
         self,
@@ -34,17 +37,18 @@ class Derivatives:
         law = self._signals.law
         self._law = ca.SX.zeros(dae.u.numel(), 1) if law is None else dae.expressed(law)
         (expression,) = export.explicit(traced(result, dae, "The `result`"))
-        self._simulation = simulation(export, run.t, self._signals, self._law, expression, tolerance)
+        x = run.record.x if run.engine is dae.engine else dae.vector(run)
+        self._simulation = simulation(export, run.record._replace(x=x), self._signals, self._law, expression, tolerance)
         self._functions: dict[tuple[tuple[str, ...], ...], ca.Function] = {}
         values, last, _ = _called(self._function((), ()), 0, 0, 0, 0)
         self._shape = (len(run), *values.shape[:1] * (len(values) > 1))
         self.value: Array = values.T.reshape(self._shape)
         nq, chart = export.equations.q.numel(), dae.engine.kinematics.chart
-        apart = chart.difference(dae.vector(run[-1])[:nq], last[:nq, 0]) / chart.scales(export.tuning.size)[1]
+        apart = chart.difference(x[-1, :nq], last[:nq, 0]) / chart.scales(export.tuning.size)[1]
         if not abs(apart).max(initial=0) < max(1e-3, 100 * tolerance**0.5):
             raise SimulationError(
-                "This run has no derivatives that can be trusted: it passes a singular pose, or is too sensitive to its "
-                "start. Take a shorter time.",
+                "This run has no derivatives that can be trusted: it passes a singular pose, or is too sensitive to "
+                "its start. Take a shorter time.",
                 partial=run,
             )
 
@@ -67,8 +71,8 @@ class Derivatives:
             changes.append((own, ca.vertcat(own, ca.DM.zeros(sum(map(self._count, held[-1])) - count))))
         change, added = ca.MX.sym("parameters", len(dae.p0)), ca.MX.sym("inputs", len(dae.u0), len(self.run) - 1)
         p = ca.DM(dae.p0) + change
-        Q, V, violated = assembly(engine.closure, self._state, *held)(p, *(whole for _, whole in changes))
-        x = ca.vertcat(*engine.to_tree.function(Q, V, p)[:2])
+        Q, V, violated = assembly(engine.closure, self._state, *held).call([p, *(whole for _, whole in changes)])
+        x = ca.vertcat(*engine.to_tree.function.call([Q, V, p])[:2])
         if own_states := dae.x0[x.numel() :].tolist():
             x = ca.vertcat(x, *own_states)
             if self._state.fresh:
@@ -139,5 +143,5 @@ def _called(function: ca.Function, *arguments: float) -> list[Array]:
         if "KeyboardInterrupt" in str(error):
             raise KeyboardInterrupt from None
         raise SimulationError(
-            "The derivatives cannot be integrated. Keep clear of singular poses, smooth the forces, or take a shorter time."
+            "The derivatives cannot be integrated. Keep clear of singular poses, or smooth the forces."
         ) from error

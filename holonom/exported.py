@@ -38,7 +38,7 @@ class Dae(Expressions):
         least_pace: float = 0.0,
     ) -> None:
         """`least_pace` [1/s] is that of the motion to come, where the start does not show it."""
-        self.engine = engine = _keeping(start.engine, keep)
+        self.engine = engine = _keeping(start.engine, keep, absolute=start.engine.absolute and formulation != "minimal")
         self.start = start if engine is start.engine else self._adopted(start)
         record, stabilised = self.start.record, engine.simulator.stabilised
         t, x, p = float(record.t[0]), record.x[0], record.p
@@ -119,7 +119,7 @@ class Dae(Expressions):
     def at(self, x: Any, z: Any = None, u: Any = None, p: Any = None, t: Any = None) -> Expressions:
         """The results at your own symbols or numbers. Without z it is solved for; the rest default to the start's."""
         given = zip((u, p, t), (self.u0, self.p0, self.t0), strict=True)
-        arguments = [x, z, *(own if value is None else value for value, own in given)]
+        arguments: list[Any] = [x, z, *(own if value is None else value for value, own in given)]
         for name, value, own in zip("xzupt", arguments, self.export.symbols, strict=True):
             size = value.numel() if isinstance(value, ca.SX | ca.MX | ca.DM) else np.size(value)
             if value is not None and size != own.numel():
@@ -137,7 +137,7 @@ class Dae(Expressions):
         return self.at(x, p=p, t=when if t is None else t)._put(column(*(row.residual for row in rows)))
 
     def consistent(self, x: Any, *, p: Any = None, t: Any = None) -> Any:
-        """Independent conditions that put x on the constraints. Use them once, for a free start: the dynamics keep them."""
+        """Independent conditions that put x on the constraints. Use them only at a free start."""
         unsolved = sorted(set(range(self.export.invariants.numel())) - set(self.export.solved_for))
         return self.at(x, p=p, t=t)._put(self.export.invariants[unsolved, 0])
 
@@ -154,7 +154,7 @@ class Dae(Expressions):
         return ca.vertcat(self.consistent(first, p=p), closed)
 
     def guess(self, times: Any, state: Wanted) -> Trajectory:
-        """A smooth motion on the constraints from the start to `state`, with the inputs that come nearest to causing it."""
+        """A smooth motion on the constraints from the start to `state`, with inputs that nearly cause it."""
         t = options.outputs(times, self.t0, len(self.x0)).times
         path = self._goals.toward(state, self.export.whole0, float(t[-1])).path
         guess = along(self._goals.boundary, self.export.whole0, path, t)
@@ -164,7 +164,7 @@ class Dae(Expressions):
         """The x of a state, or of a trajectory with a row for each time."""
         states = [results] if isinstance(results, State) else results
         rows = np.array([self._goals.whole(state, state.t)[self.export.independent] for state in states])
-        return rows[0] if isinstance(results, State) else rows  # type: ignore[no-any-return]
+        return rows[0] if isinstance(results, State) else rows
 
     def record(self, t: Array, x: Array, u: Array, p: Array, work: Array | None = None) -> Record:
         """Whole states and inputs, with a row for each time, as results hold them."""
@@ -194,11 +194,11 @@ class Dae(Expressions):
         return f"<Dae {self.formulation!r} of {self.engine.model.mechanism.name!r} ({sizes})>"
 
 
-def _keeping(engine: Engine, joints: Collection[str]) -> Engine:
+def _keeping(engine: Engine, joints: Collection[str], *, absolute: bool) -> Engine:
     """An engine in which these joints have coordinates."""
     joints = [joints] if isinstance(joints, str) else joints
     for name in joints:
         look_up(engine.model.joints, name, "joint")
-    if not set(joints) & set(engine.kinematics.nears):
+    if absolute == engine.absolute and not set(joints) & set(engine.kinematics.nears):
         return engine
-    return Engine(engine.model, absolute=engine.absolute, compile=engine.compile, keep=joints)
+    return Engine(engine.model, absolute=absolute, compile=engine.compile, keep=joints)

@@ -69,7 +69,11 @@ class Exporting(Simulating):
         changes = [ca.SX.zeros(len(V), 1), ca.SX.zeros(len(V), 1)]
         if isinstance(start, State):
             aims, held = [rows[0] for rows in start.joint_space], [list(given) for given in start.held or ({}, {})]
-            return Assembled(first.t, p, Q, V, *aims, *changes, start.begun is not None), held[0], held[1]
+            return (
+                Assembled(first.t, p, Q, V, aims[0], aims[1], changes[0], changes[1], start.begun is not None),
+                held[0],
+                held[1],
+            )
         aims, held = [space.chart.drawn, 0 * V], [list(start or ()), []]
         if start and self.engine.assembly.written("coordinate", p).keys() - start.keys():
             aims[0] = self.assemble(parameters=first.parameters, t=first.t).joint_space[0][0]
@@ -82,7 +86,7 @@ class Exporting(Simulating):
                     if not k and any(isinstance(move, Ball) for move in model.moves[name]):
                         raise ModelError(f"The start of {name!r} has parameters and a quaternion. Give it as `start`.")
                     changes[k][space.rates[name]] = written - ca.DM(model.value(written, p))
-        return Assembled(first.t, p, Q, V, *aims, *changes, True), held[0], held[1]
+        return Assembled(first.t, p, Q, V, aims[0], aims[1], changes[0], changes[1], True), held[0], held[1]
 
     def begun_at(self, start: State | Given | None, parameters: Parameters | None) -> State:
         """The state that `simulate` would begin from."""

@@ -103,7 +103,8 @@ class Expressions:
         """`arguments` take the place of the export's own symbols."""
         self._values = values or {}
         self._translator, self._quantities, self._own = translator, translator.engine.quantities, arguments is None
-        self.x, self.z, self.u, self.p, self.t = arguments or translator.export.symbols
+        symbols: list[Any] = arguments or translator.export.symbols
+        self.x, self.z, self.u, self.p, self.t = symbols
 
     def _put(self, expression: ca.SX, *, turns: bool = False, loads: bool = False) -> Any:
         expression = self._translator(expression, turns=turns, loads=loads)

@@ -143,7 +143,7 @@ class Posed:
     def _named(self, name: str) -> ca.SX:
         model = self.dae.engine.model
         look_up(model.joints | model.inputs, name, "input or joint")
-        return self.dae.input(name) if name in model.inputs else self.dae.coordinate(name)
+        return column(self.dae.input(name) if name in model.inputs else self.dae.coordinate(name))
 
     def _sizes(self, expression: ca.SX, low: Array, high: Array) -> Array:
         """The width of each limit or, if it has one side, how much its expression varies."""
@@ -167,7 +167,8 @@ class Posed:
 
     def missed(self, outcome: Outcome, settings: Array) -> dict[str, float]:
         """The conditions at either end that a motion does not meet in full, and by what share of their scales."""
-        found, known = {}, np.concatenate([outcome.p, settings])
+        found: dict[str, float] = {}
+        known = np.concatenate([outcome.p, settings])
         for k, (labels, evaluate) in zip((0, -1), self._checks, strict=True):
             drift, *misses = (
                 abs(one).max(initial=0) for one in evaluate(outcome.x[k], outcome.x[0], known, outcome.t[k])

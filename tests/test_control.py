@@ -1,5 +1,7 @@
 """Optimal control against closed forms, and the rank of its conditions."""
 
+import pickle
+
 import casadi as ca
 import numpy as np
 import pytest
@@ -187,6 +189,11 @@ def test_solving_again_needs_no_rebuild(solver):
         assert again.cost == pytest.approx(12 * (5 / 3 * (goal - start)) ** 2 * PIECES, rel=1e-6)
         assert again.t[[0, -1]] == pytest.approx([0.1, 1.1])
     assert problem.opti is opti
+
+
+def test_a_pickled_plan_is_still_a_guess():
+    problem = hn.OptimalControl(hn.System(driven_parallelogram()), 1, end={"pivot0": 0.5}, cost=effort)
+    assert problem.solve(guess=pickle.loads(pickle.dumps(problem.solve()))).cost == pytest.approx(8.354219)
 
 
 @pytest.mark.parametrize("solver", ["ipopt", "fatrop"])

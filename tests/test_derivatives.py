@@ -101,13 +101,20 @@ def test_a_ball_joint_has_three_directions():
     assert derivatives.by_input("motor") == pytest.approx(TIMES[:, None, None] ** 2 / 2 * turned, abs=1e-7)
 
 
-def test_through_a_stiff_force_with_a_state_of_its_own():
+def test_through_a_force_with_a_state_of_its_own():
     mechanism = hn.Mechanism("wheel", parameters={"friction": 0.4})
     mechanism.add("wheel", hn.Body(1.0, inertia=[2, 2, 2]))
     mechanism.add("axle", hn.Revolute("ground", "wheel", at=[0, 0, 0], axis=Z, rate=3.0))
     mechanism.add("brake", hn.JointFriction("axle", kinetic="friction"))
     slopes = hn.System(mechanism).derivatives(TIMES, lambda now: now.rate("axle")).by_parameter("friction")
     assert slopes == pytest.approx(-TIMES / 2, abs=1e-3)
+
+
+def test_a_very_stiff_damper_creeps_as_its_closed_form():
+    table = pendulum(angle=1.0, gravity=0).to_dict() | {"parameters": {"k": 1e7}}
+    table["forces"]["spring"] = {"type": "joint_spring", "joint": "pivot", "stiffness": "k", "damping": 1e7}
+    derivatives = hn.System(hn.Mechanism.from_dict(table)).derivatives(TIMES, lambda now: now.coordinate("pivot"))
+    assert 1e7 * derivatives.by_parameter("k") == pytest.approx(-TIMES * np.exp(-TIMES), abs=1e-5)
 
 
 def test_what_the_constraints_hold_cannot_change_alone():
