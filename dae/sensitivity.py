@@ -67,6 +67,14 @@ def _stiff(ode: Numeric, export: Export, run: Record) -> bool:
     return bool(max(decays) * (run.t[-1] - run.t[0]) > 1000 * len(steps))
 
 
+def may_jump(export: Export, law: ca.SX) -> bool:
+    """Whether the equations compare or round anything."""
+    x, _, u, p, t = export.symbols
+    function = ca.Function("f", [x, u, p, t], [law, *export.explicit(export.ode)])
+    jumps = {ca.OP_LT, ca.OP_LE, ca.OP_SIGN, ca.OP_COPYSIGN, ca.OP_FLOOR, ca.OP_CEIL, ca.OP_FMOD}
+    return not jumps.isdisjoint(map(function.instruction_id, range(function.n_instructions())))
+
+
 def with_own_states(export: Export, law: ca.SX) -> ca.Function:
     """(x, u, p) → x with the forces' own states at their start values, which may depend on their own loads."""
     equations, (x, _, u, p, t) = export.equations, export.symbols
