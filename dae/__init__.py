@@ -35,7 +35,7 @@ from .redundancy import Redundancy
 from .rental import Rental, expecting
 from .runs import Outputs, Progress
 from .schemes import Settings
-from .sensitivity import simulation, with_own_states
+from .sensitivity import may_jump, simulation, with_own_states
 from .signals import Inputs, Samples, Signals, finite, require_increasing
 from .simulation import Record, Simulator, Start
 from .springs import Bushing, NonlinearDamper, NonlinearSpring
@@ -127,6 +127,7 @@ __all__ = [
     "kinetic_energy",
     "lagrangian",
     "linearise",
+    "may_jump",
     "motor_joints",
     "open_terms",
     "paths",
