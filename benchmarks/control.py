@@ -11,6 +11,7 @@ import numpy as np
 
 import holonom as hn
 
+from .families import four_bar_ladder
 from .measuring import once, print_table
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
@@ -41,25 +42,13 @@ def predictive() -> Iterator[list[object]]:
     yield [1000 * stating + steps[0][0], *np.percentile(times, [50, 95, 100]).tolist(), float(iterations.mean())]
 
 
-def ladder(loops: int) -> hn.Mechanism:
-    """A row of parallelograms with one motor."""
-    mechanism, z = hn.Mechanism("ladder", gravity=[0, -9.81, 0]), [0, 0, 1]
-    for k in range(loops + 1):
-        mechanism.add(f"crank{k}", hn.Rod(1.0, start=[k, 0, 0], end=[k, -1, 0]))
-        mechanism.add(f"pivot{k}", hn.Revolute("ground", f"crank{k}", at=[k, 0, 0], axis=z))
-        if k:
-            mechanism.add(f"bar{k}", hn.Rod(1.0, start=[k - 1, -1, 0], end=[k, -1, 0]))
-            for j in (k - 1, k):
-                mechanism.add(f"pin{k}_{j}", hn.Revolute(f"crank{j}", f"bar{k}", at=[j, -1, 0], axis=z))
-    mechanism.add("motor", hn.Motor("pivot0"))
-    return mechanism
-
-
 def growth() -> Iterator[list[object]]:
-    """The least effort from rest to rest."""
+    """The least effort that brings a swinging ladder to rest."""
     for loops, intervals in [(1, 20), (1, 200), (4, 20), (16, 20)]:
         stated = {"end": {"pivot0": 0.5}, "cost": lambda now: ca.sumsqr(now.u), "intervals": intervals}
-        system = hn.System(ladder(loops))
+        mechanism = hn.Mechanism.from_dict(four_bar_ladder(loops))
+        mechanism.add("motor", hn.Motor("pivot0"))
+        system = hn.System(mechanism)
         stating, problem = once(lambda system=system, stated=stated: hn.OptimalControl(system, 1.0, **stated))
         first, plan = once(problem.solve)
         yield [loops, intervals, stating + first, once(problem.solve)[0], plan.iterations]

@@ -6,7 +6,7 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
-from dae import Assembled, Inputs, Signals, SimulationError, assembly, simulation, with_own_states
+from dae import Assembled, Inputs, Signals, SimulationError, assembly, may_jump, simulation, with_own_states
 from topology import Array, ModelError, listing, look_up
 
 from .exported import Dae
@@ -39,6 +39,7 @@ class Derivatives:
         (expression,) = export.explicit(traced(result, dae, "The `result`"))
         x = run.record.x if run.engine is dae.engine else dae.vector(run)
         self._simulation = simulation(export, run.record._replace(x=x), self._signals, self._law, expression, tolerance)
+        self._may_jump = may_jump(export, self._law)
         self._functions: dict[tuple[tuple[str, ...], ...], ca.Function] = {}
         values, last, _ = _called(self._function((), ()), 0, 0, 0, 0)
         self._shape = (len(run), *values.shape[:1] * (len(values) > 1))
@@ -94,14 +95,8 @@ class Derivatives:
     def by_input(self, name: str) -> Array:
         """By a constant that is added to the input for the whole run."""
         dae = self._dae
-        return self._along(
-            name,
-            1,
-            np.tile(
-                dae.engine.model.value(ca.jacobian(dae.u, dae.input(name))).reshape(len(dae.u0), -1),
-                (len(self.run) - 1, 1),
-            ),
-        )
+        picks = dae.engine.model.value(ca.jacobian(dae.u, dae.input(name))).reshape(len(dae.u0), -1)
+        return self._along(name, 1, np.tile(picks, (len(self.run) - 1, 1)), float((dae.scales.u @ picks).min()))
 
     def by_coordinate(self, joint: str) -> Array:
         """By a joint's start. That of a quaternion is by a small turn, in the joint's own axes."""
@@ -133,7 +128,21 @@ class Derivatives:
                 + (f" and the start given for {listing(others)}" if others else "")
                 + " hold it. Start from fewer values, or change together all that must agree, through `function`."
             )
+        if self._may_jump:
+            self._require_smooth(name, ca.Function("varied", [amounts], [ca.vec(result)]), found.sum(axis=1), size)
         return found.reshape(*self._shape, *found.shape[1:] * (found.shape[1] > 1))
+
+    def _require_smooth(self, name: str, varied: ca.Function, slopes: Array, size: float) -> None:
+        """The integrator's derivatives miss what a jump in a force does when its time moves. Differences see it."""
+        for step in (1e-4 * size, 1e-6 * size):
+            differences = (_called(varied, step)[0] - _called(varied, -step)[0]).ravel() / (2 * step)
+            if abs(differences - slopes).max() <= 1e-2 * abs(slopes).max() + 1e-4 * abs(self.value).max() / size:
+                return
+        raise SimulationError(
+            f"A force jumps at a time that depends on {name!r}, so the derivative would be wrong. "
+            "Smooth the jump, as with casadi.tanh.",
+            partial=self.run,
+        )
 
 
 def _called(function: ca.Function, *arguments: float) -> list[Array]:

@@ -117,6 +117,22 @@ def test_a_very_stiff_damper_creeps_as_its_closed_form():
     assert 1e7 * derivatives.by_parameter("k") == pytest.approx(-TIMES * np.exp(-TIMES), abs=1e-5)
 
 
+def test_a_jump_whose_time_moves_is_refused():
+    push = {"motor": lambda t, motion: ca.if_else(motion.coordinate("pivot") < 0.1, 2, -2)}
+    derivatives = hn.System(pendulum(gravity=0)).derivatives(TIMES, lambda now: now.coordinate("pivot"), inputs=push)
+    with pytest.raises(hn.SimulationError, match="jumps at a time that depends on 'pivot'"):
+        derivatives.by_rate("pivot")
+
+
+def test_through_a_bounce_on_a_stop():
+    mechanism = pendulum(angle=0.5)
+    mechanism.add("stop", hn.JointStop("pivot", lower=-0.1, stiffness=2e3))
+    system = hn.System(mechanism)
+    runs = difference(lambda h: simulated(system, {"pivot": 0.5 + h}).coordinate("pivot"))
+    slopes = system.derivatives(TIMES, lambda now: now.coordinate("pivot")).by_coordinate("pivot")
+    assert slopes == pytest.approx(runs, abs=1e-4)
+
+
 def test_what_the_constraints_hold_cannot_change_alone():
     derivatives = hn.System(crank_rocker()).derivatives(TIMES, lambda now: now.rate("j0"), {"j0": 0.4})
     with pytest.raises(hn.ModelError, match=r"'j2' cannot change by itself.*'j0'"):
