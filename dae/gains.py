@@ -38,13 +38,30 @@ class Gains(NamedTuple):
 
     def milder(self) -> ca.SX:
         """For Newton's matrix. One taken at a singular pose is huge, and IDAS would keep it and seem to converge."""
-        return column(*self._replace(softness=ca.fmax(self.softness, 1e-2 / self.per_nominal)))
+        least = (self.wary == 0) * 1e-2 / self.per_nominal  # a wary run never gets there
+        return column(*self._replace(softness=ca.fmax(self.softness, least)))
 
 
-# For each level of care, the pole over the pace: everywhere, and times the root of the weakest pivot.
-_POLES = ((0.6, 0.0), (6.0, 0.0), (9.0, 1.0), (13.0, 2.0), (20.0, 4.0))
+class Care(NamedTuple):
+    """How to meet a singular pose. The poles are over the pace: everywhere, and times the weakest pivot's root."""
+
+    pole: float
+    keen: float = 0.0
+    tighter: float = 1.0  # than the tolerance that was asked for
+    softness: float = 0.0  # the least ε, as a share of a row's nominal pivot
+    imbalance: float = 0.0  # the share of the kinetic energy that the run may gain or lose, whatever its tolerance
+
+
+# In the order of trying. The three soft levels pass a change point that rounding in the drawing has spoilt.
+CARE = (
+    Care(0.6),
+    Care(6.0),
+    Care(9.0, 1.0, 30.0),
+    *(Care(9.0, 0.0, 30.0, softness, imbalance) for softness, imbalance in ((1e-5, 5e-5), (1e-4, 3e-4), (1e-3, 2e-3))),
+    Care(13.0, 2.0, 900.0, 0.0, 1e-4),
+    Care(20.0, 4.0, 27000.0, 0.0, 1e-3),
+)
 _CHANGING_POLE = 3.0  # each change of rows amplifies the drift
-MOST_CARE = len(_POLES) - 1
 
 
 def gain_values(
@@ -55,10 +72,10 @@ def gain_values(
     Passing one takes a quicker pole, since each passage amplifies what drift is left from the last. It also takes an ε
     well above the drift that the tolerance allows, though ε is itself an error.
     """
-    share = max(0.01 * tolerance**0.5, 1e-9) if care else 1e-12
+    share = max(0.01 * tolerance**0.5, 1e-9, CARE[care].softness) if care else 1e-12
     softness = np.where(tuning.active, share, 1.0) * tuning.nominal
     wary = 0.0 if care else min(max(tolerance**0.5, 3e-3), 0.03)  # long steps could jump a narrow window
-    quick, keen = _POLES[care]
+    quick, keen = CARE[care][:2]
     if tuning.rank is None:
         rank, cutoff = tuning.active.sum(), np.where(tuning.active, -np.inf, np.inf)
     else:

@@ -23,7 +23,7 @@ from . import cache
 from .errors import SimulationError
 
 _FLAGS = ("-fPIC", "-fno-math-errno", "-ffp-contract=fast", "-fvisibility=hidden", "-DGCC_HASCLASSVISIBILITY")
-_STRAIGHT = ("-O1", "-fexpensive-optimizations")  # all that helps code with no loops; gcc fuses multiply-adds with it
+_STRAIGHT = ("-O1", "-fexpensive-optimizations", "-fschedule-insns2")  # all that helps code with no loops
 _LOOPS = ("-O2",)
 _PIECE = 600  # statements: a compiler's time grows with the square of a function's length
 _SHORT = 4000
@@ -132,7 +132,7 @@ def _in_pieces(source: str) -> list[str]:
     found = re.search(r"^static int casadi_f0\((.*?)\) \{\n(.*?)^  return 0;\n\}", source, re.DOTALL | re.MULTILINE)
     if found is None or "casadi_f1" in source:
         return [source]
-    parameters, head = found[1], source[: found.start()]
+    parameters, head = found[1].replace("* w,", "* restrict w,"), source[: found.start()]
     pieces = ["\n".join(lines) for lines in batched(found[2].splitlines(), _PIECE, strict=False)]
     signatures = [f"void piece{index}({parameters})" for index in range(len(pieces))]
     cores = min(os.process_cpu_count() or 1, len(pieces))

@@ -8,7 +8,7 @@ import numpy as np
 
 from topology import Array
 
-from .gains import MOST_CARE, Tuning, gain_values
+from .gains import CARE, Tuning, gain_values
 from .integration import Method
 from .schemes import Scheme, Settings
 
@@ -36,7 +36,6 @@ class Plan:
     method: Method
     tuning: Tuning
     care: int = 0
-    imbalance: float = 0.0  # the share of the kinetic energy that a careful run may gain or lose
     fixed: Tuning | None = None  # the one choice of rows to go back to, while the rows may change
     stalls: int = 0  # of the careful plans before it
     _next: dict[Fault | str, Plan | None] = field(default_factory=dict, init=False, repr=False)
@@ -54,23 +53,24 @@ class Plan:
         method = self.method
         if self._multistep:
             method = method._replace(stiff=True, gentle=method.gentle or stalled)
-        if not len(self.tuning.active) or self.care == MOST_CARE:
+        if not len(self.tuning.active) or self.care == len(CARE) - 1:
             return replace(self, method=method) if method != self.method else None
-        own, tuning, tolerance = self.scheme.stabilised, self.fixed or self.tuning, self.settings.tolerance
+        own, tuning = self.scheme.stabilised, self.fixed or self.tuning
         if not self.care and not self.fixed:
             tuning = own.with_ordinary_rows(tuning, t, x, self.p)
             if tuning is self.tuning and not tuning.active.all() and not stalled:
                 return replace(self, tuning=own.with_changing_rows(tuning, self.p), fixed=tuning)
-        stalls = self.stalls
-        if not self.care:
-            imbalance, tolerance = min(0.1 * tolerance**0.5, 1e-3), min(tolerance, _LOOSEST_WITH_CARE)
-        elif stalled and tolerance < _TIGHTEST:  # it is rounding that stalls it, and a tighter tolerance cannot help
-            imbalance, tolerance = 4 * self.imbalance, 10 * tolerance
-        else:
-            imbalance, tolerance = 4 * self.imbalance, max(tolerance / 30, min(tolerance, _TIGHTEST))
+        settings, stalls = self.settings, self.stalls
+        if self.care and stalled and settings.tolerance < _TIGHTEST:  # by rounding, so a tighter one cannot help
+            settings = settings._replace(tolerance=10 * settings.tolerance)
+        elif self.care:
             stalls += stalled
-        settings = self.settings._replace(tolerance=tolerance)
-        return Plan(self.scheme, self.p, settings, method, tuning, self.care + 1, imbalance, None, stalls)
+        return Plan(self.scheme, self.p, settings, method, tuning, self.care + 1, None, stalls)
+
+    @cached_property
+    def _tolerance(self) -> float:
+        asked = min(self.settings.tolerance, _LOOSEST_WITH_CARE) if self.care else self.settings.tolerance
+        return max(asked / CARE[self.care].tighter, min(asked, _TIGHTEST))
 
     @cached_property
     def scales(self) -> Array:
@@ -84,7 +84,7 @@ class Plan:
         """For the stabilised equations, which also give the results their accelerations."""
         settings = self.settings
         pole = 0.0 if self.scheme.chooses else settings.pole
-        drift = settings.tolerance / (1 if self._multistep or not self.care else 10)
+        drift = self._tolerance / (1 if self._multistep or not self.care else 10)
         return gain_values(self.tuning, drift, pole, settings.damping, self.care)
 
     @cached_property
@@ -101,9 +101,11 @@ class Plan:
         """How many of a run's states bear out what the plan assumed."""
         kept = len(t)
         if self._leaves_out:
-            kept = self.scheme.held(t, states, self.p, self.tuning, self.settings)
+            kept = self.scheme.held(t, states, self.p, self.tuning, self._tolerance)
         if self.care and self.settings.pole is None:
-            kept = min(kept, self.scheme.balanced(t, states, self.p, self.tuning, self.imbalance))
+            share = min(0.1 * self.settings.tolerance**0.5, 1e-3) * min(self.care, 2) ** 2
+            share = max(share, CARE[self.care].imbalance)
+            kept = min(kept, self.scheme.balanced(t, states, self.p, self.tuning, share))
         return kept
 
     @cached_property
@@ -113,8 +115,8 @@ class Plan:
     @cached_property
     def _step_tolerance(self) -> float:
         """A Runge-Kutta step is better than its error estimate and a multistep one is not, so that is held tighter."""
-        tolerance = max(self.settings.tolerance * self.scheme.strictness, min(self.settings.tolerance, 1e-13))
-        return max(tolerance / 10, min(tolerance, 3e-14)) if self._multistep else tolerance
+        tolerance = max(self._tolerance * self.scheme.strictness, min(self._tolerance, 1e-13))
+        return max(tolerance / 30, min(tolerance, 3e-14)) if self._multistep else tolerance
 
     @property
     def _multistep(self) -> bool:

@@ -67,12 +67,12 @@ class Scheme:
         equations, rows = self.equations, self.equations.rows
         return Numeric.of([equations.t, equations.x, equations.p], [rows.g[rows.live, 0], rows.g_dot[rows.live, 0]])
 
-    def held(self, t: Array, states: Array, p: Array, tuning: Tuning, settings: Settings) -> int:
+    def held(self, t: Array, states: Array, p: Array, tuning: Tuning, tolerance: float) -> int:
         """How many states hold the rows that were left out as redundant about as well as they hold the rest."""
         g, g_dot = self._violations.over(len(t), t[:, None], states[:, : self.program.nx], p)
         violation = np.maximum(abs(g), abs(g_dot) / tuning.pace) / self.equations.rows.scales[self.stabilised.live]
         left_out, held = ((violation * mask).max(axis=1) for mask in (1 - tuning.active, tuning.active))
-        broken = left_out > 30 * np.maximum.accumulate(held) + 10 * left_out[0] + max(settings.tolerance, 1e-11)
+        broken = left_out > 30 * np.maximum.accumulate(held) + 10 * left_out[0] + max(tolerance, 1e-11)
         return int(broken.argmax()) if broken.any() else len(t)
 
     @cached_property

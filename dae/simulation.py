@@ -89,9 +89,8 @@ class Simulator:
 
     @cached_property
     def _timed(self) -> bool:
-        return self._switches.timed or ca.depends_on(
-            column(self.equations.rows.g, self.equations.rows.g_t, 0), self.equations.t
-        )
+        rows = self.equations.rows
+        return self._switches.timed or ca.depends_on(column(rows.g, rows.g_t, 0), self.equations.t)
 
     def law(self, signals: Signals) -> Numeric | None:
         """A run's symbolic inputs, from t, x, near and p."""

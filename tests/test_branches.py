@@ -158,3 +158,22 @@ def test_change_point_four_bars_tilted_scaled_and_reordered(seed, name):
 def test_change_point_four_bars_in_absolute_coordinates(name):
     mechanism, t, path = four_bar(name)
     assert abs(hn.System(mechanism, "absolute").simulate(t).position("C") - path).max() < 1e-3
+
+
+@pytest.mark.parametrize("digits", [7, 8, 10])
+@pytest.mark.parametrize("name", ["parallelogram, swinging through", "crossed, whirling"])
+def test_a_change_point_that_is_typed_to_a_few_digits(name, digits):
+    mechanism, t, path = four_bar(name)
+    table = mechanism.to_dict()
+    table["joints"]["C"]["at"][1] += 0.5 * 10.0**-digits
+    assert abs(hn.System(hn.Mechanism.from_dict(table)).simulate(t).position("C") - path).max() < 2e-3
+
+
+def test_a_linkage_that_only_comes_near_a_change_point_stays_on_its_side():
+    mechanism, t, _ = four_bar("parallelogram, swinging through")
+    table = mechanism.to_dict()
+    table["joints"]["C"]["at"][1] += 1e-4
+    table["points"] |= {"B": {"body": "crank", "at": table["joints"]["B"]["at"]}}
+    run = hn.System(hn.Mechanism.from_dict(table)).simulate(t)
+    B, C = run.position("B") - [GROUND, 0, 0], run.position("C") - [GROUND, 0, 0]
+    assert len(set(np.sign(np.cross(B, C)[:, 2]))) == 1
