@@ -1,50 +1,50 @@
 """Forces and Lagrange's equations; their formulations; integration; native code."""
 
-from .actuation import Actuation, Efforts, Moving, motor_joints
-from .air import Drag, Lift
-from .assembling import Assembled, assembly
-from .body_forces import BodyForce, BodyTorque
-from .boundary import Boundary, Condition, combined, turn_between
-from .choosing import tour
-from .contact import SphereContact
-from .corrector import Corrector
+from .analysis.actuation import Actuation, Efforts, Moving, motor_joints
+from .analysis.corrector import Corrector
+from .analysis.following import Following, Stage
+from .analysis.linearisation import Linearization, linearise
+from .analysis.paths import Profile, paths
+from .analysis.statics import equilibrium
+from .analysis.tangent import Operating, Tangent
+from .analysis.tracking import Tracker
 from .dynamics import Dynamics
-from .entries import Names, Scales
 from .equations import Equations, equations_of_motion
 from .errors import SimulationError
-from .export import EXPORTABLE, Export
-from .flows import Checker, unsteerable
-from .following import Following, Stage
-from .force_fields import ForceField, Gravitation, Potential
-from .forces import Effort, Evolution, Force, JointSpring, Motor, Spring
+from .forces.air import Drag, Lift
+from .forces.body_forces import BodyForce, BodyTorque
+from .forces.contact import SphereContact
+from .forces.force_fields import ForceField, Gravitation, Potential
+from .forces.joint_forces import Armature, JointFriction, JointStop
+from .forces.kinds import Effort, Evolution, Force, JointSpring, Motor, Spring
+from .forces.loading import kinetic_energy
+from .forces.springs import Bushing, NonlinearDamper, NonlinearSpring
 from .formulations import INTEGRABLE
 from .gains import gain_values
-from .guessing import Guess, along
-from .integration import INTEGRATORS
-from .intervals import METHODS
-from .joint_forces import Armature, JointFriction, JointStop
 from .lagrange import lagrangian
-from .linearisation import Linearization, linearise
-from .loading import kinetic_energy
 from .named import Named
-from .native import Library
-from .paths import Profile, paths
-from .programs import SOLVERS, Bound
+from .native.library import Library
+from .native.rental import Rental, expecting
+from .optimising.assembling import Assembled, assembly
+from .optimising.boundary import Boundary, Condition, combined, turn_between
+from .optimising.choosing import tour
+from .optimising.entries import Names, Scales
+from .optimising.export import EXPORTABLE, Export
+from .optimising.flows import Checker, unsteerable
+from .optimising.guessing import Guess, along
+from .optimising.intervals import METHODS
+from .optimising.nonlinear import SOLVERS, Bound
+from .optimising.sensitivity import may_jump, simulation, with_own_states
+from .optimising.transcription import Outcome, Range, Task, Transcription
 from .quantities import Quantities
 from .redundancy import Redundancy
-from .rental import Rental, expecting
-from .runs import Outputs, Progress
-from .schemes import Settings
-from .sensitivity import may_jump, simulation, with_own_states
-from .signals import Inputs, Samples, Signals, finite, require_increasing
-from .simulation import Record, Simulator, Start
-from .springs import Bushing, NonlinearDamper, NonlinearSpring
-from .statics import equilibrium
-from .stepping import Stepping
-from .tangent import Operating, Tangent
+from .running.integration import INTEGRATORS
+from .running.runs import Outputs, Progress
+from .running.schemes import Settings
+from .running.signals import Inputs, Samples, Signals, finite, require_increasing
+from .running.simulation import Record, Simulator, Start
+from .running.stepping import Stepping
 from .terms import SYMBOLS, Terms, open_terms
-from .tracking import Tracker
-from .transcription import Outcome, Range, Task, Transcription
 
 __all__ = [
     "EXPORTABLE",

@@ -10,8 +10,8 @@ import numpy as np
 from constraints import Rows
 from topology import Array, Kinematics, Model, Node, Phantom, Port, Slot, column, spanning_tree, split
 
+from .forces.loading import Loading, inertial_joints, loading
 from .idle import idle_inertias
-from .loading import Loading, inertial_joints, loading
 
 type Efforts = dict[Slot, ca.SX]
 
@@ -133,7 +133,7 @@ class Equations:
 
     def inertial_efforts(self, v_dot: ca.SX) -> Efforts:
         """M v̇ by slot."""
-        rates, pairs = self.slot_rates(v_dot), []
+        rates, pairs = self.slot_rates(v_dot), list[tuple[Slot, ca.SX]]()
         for slots, matrix in self.mass_blocks:
             product = matrix @ column(*(rates[slot] for slot in slots))
             pairs += zip(slots, split(product, [rates[slot].numel() for slot in slots]), strict=True)

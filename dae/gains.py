@@ -77,7 +77,7 @@ def gain_values(
     wary = 0.0 if care else min(max(tolerance**0.5, 3e-3), 0.03)  # long steps could jump a narrow window
     quick, keen = CARE[care][:2]
     if tuning.rank is None:
-        rank, cutoff = tuning.active.sum(), np.where(tuning.active, -np.inf, np.inf)
+        rank, cutoff = int(tuning.active.sum()), np.where(tuning.active, -np.inf, np.inf)
     else:
         rank, cutoff, quick = tuning.rank, max(wary, 0.01) * tuning.nominal, _CHANGING_POLE
     poles = [quick * tuning.pace, quick, keen * tuning.pace] if pole is None else [pole, 0.0, 0.0]

@@ -13,7 +13,7 @@ import numpy as np
 from constraints import Rows
 from topology import GROUND, Array, Kinematics, Model, Numeric, Slot, column, spanning_tree, spatial
 
-from .loading import Loading, inertial_joints, loading
+from .forces.loading import Loading, inertial_joints, loading
 
 _SAMPLES = 4
 

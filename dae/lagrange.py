@@ -31,7 +31,7 @@ from topology import (
 )
 from topology.fields import Length, Position, Series
 
-from .forces import Force, Load
+from .forces.kinds import Force, Load
 
 type Symbols = Any  # an SX column of symbols, or a list of them
 

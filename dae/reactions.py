@@ -7,7 +7,7 @@ import casadi as ca
 from topology import ModelError, Motion, Node, Port, Wrench, column, look_up, spatial, subspace
 
 from .equations import Equations
-from .loading import Loading
+from .forces.loading import Loading
 
 
 class Reactions:

@@ -38,7 +38,8 @@ class Stabilised:
         self.gains, self.milder, self.faint = column(*gains), gains.milder(), column(gains.growth, gains.keen)
         carriers = sorted(set().union(*(block.carriers for block in rows.blocks)))
         links = equations.kinematics.links
-        rates = column(*(links[i].v[k] for i in carriers for k, slide in enumerate(links[i].move.slides) if not slide))
+        turning = [(links[i].v, move.slides) for i in carriers if (move := links[i].move)]
+        rates = column(*(v[k] for v, slides in turning for k, slide in enumerate(slides) if not slide))
         # The pole keeps pace with the motion, which may become much quicker than it starts.
         self.pole = ca.sqrt(gains.floor + gains.growth * (1 / max(rates.numel(), 1)) * ca.sumsqr(rates))
 
@@ -162,7 +163,7 @@ class Stabilised:
         blocks = np.searchsorted([own.stop for own in rows.ranges], self.live, side="right")
         strongest = np.zeros(len(rows.blocks))
         np.maximum.at(strongest, blocks, typical)
-        return np.maximum(np.maximum(typical, 1e-4 * strongest[blocks]) * squares, floor)  # type: ignore[no-any-return]
+        return np.maximum(np.maximum(typical, 1e-4 * strongest[blocks]) * squares, floor)
 
     def _require_inertia(self, pivots: Array) -> None:
         equations, model = self.equations, self.equations.model

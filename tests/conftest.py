@@ -20,7 +20,7 @@ def private_cache(tmp_path_factory):
 
 @pytest.fixture
 def needs_compiler():
-    from dae.native import compiler
+    from dae.native.library import compiler
 
     if compiler() is None:
         pytest.skip("there is no C compiler")

@@ -154,7 +154,7 @@ def test_a_guess_keeps_the_loop_closed_all_the_way_round():
 
 
 def test_the_c_file_compiles_alone_and_gives_the_dynamics_and_their_jacobians(tmp_path, needs_compiler):
-    from dae.native import compiler
+    from dae.native.library import compiler
 
     dae = hn.System(slider_crank()).dae()
     dae.save(tmp_path / "crank.c")

@@ -2,7 +2,6 @@
 
 import casadi as ca
 import numpy as np
-import pinocchio as pin
 import pytest
 from changes import Placement, shuffled
 from linkages import crank_and_rocker, flat_arm, four_bar, random_tree
@@ -184,6 +183,7 @@ def test_efforts_scale_with_the_mechanism_and_survive_rounded_geometry():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_trees_agree_with_pinocchio(seed):
+    pin = pytest.importorskip("pinocchio")
     rng = np.random.default_rng(seed)
     table, model, ids = random_tree(rng, ["revolute", "revolute", "prismatic"], 7), pin.Model(), {"ground": 0}
     model.gravity.linear, origins = table["gravity"], {"ground": np.zeros(3)}

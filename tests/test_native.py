@@ -15,7 +15,7 @@ import pytest
 from mechanisms import INTEGRATORS, ROOT, pendulum, problem, slider_crank
 
 import holonom as hn
-from dae import cache, native
+from dae.native import cache, library
 
 pytestmark = pytest.mark.usefixtures("needs_compiler")
 on_posix = pytest.mark.skipif(os.name != "posix", reason="needs a shell and permission bits")
@@ -143,7 +143,7 @@ def test_a_broken_compiler(fault, folder, tmp_path, monkeypatch):
         patch.setenv("CC", shlex.quote(str(tmp_path / "cc")))
         with pytest.raises(hn.SimulationError, match="Cannot make native code"):
             spins(compile=True)
-        patch.setattr(native.Library, "seconds", 0.0)  # so that compiling seems to pay
+        patch.setattr(library.Library, "seconds", 0.0)  # so that compiling seems to pay
         assert spins(compile=None)
     assert spins(compile=True), "a mended compiler must work at once"
 

@@ -1,0 +1,1 @@
+"""Prescribed motions, inverse dynamics, statics and linearisation."""

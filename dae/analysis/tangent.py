@@ -1,0 +1,127 @@
+"""The equations in joint space with their exact derivatives: what statics and linearisation start from."""
+
+from typing import NamedTuple
+
+import casadi as ca
+import numpy as np
+
+from constraints import RANK_TOLERANCE
+from topology import Array, JointSpace, Model, Numeric, column
+
+from ..equations import equations_of_motion
+from ..reactions import Reactions
+from ..running.signals import Inputs, Signals
+
+
+class Slopes(NamedTuple):
+    """An expression's value and its derivatives. ξ is a small change of the pose, as `Chart.moved` makes it."""
+
+    value: Array
+    xi: Array
+    V: Array
+    s: Array
+    u: Array
+    A: Array
+    lam: Array
+
+    @property
+    def state(self) -> Array:
+        """By ξ, V, s and u, side by side."""
+        return np.hstack([self.xi, self.V, self.s, self.u])
+
+
+class Expansion(NamedTuple):
+    """The equations about one state. Lengths are in sizes, and efforts in joules."""
+
+    balance: Slopes
+    g_dot: Slopes
+    g_ddot: Slopes
+    s_dot: Slopes
+
+
+class Operating(NamedTuple):
+    """All joints' coordinates and rates, the forces' own states, the inputs and the parameters, at a time."""
+
+    t: float
+    Q: Array
+    V: Array
+    s: Array
+    u: Array
+    p: Array
+
+
+class Solution(NamedTuple):
+    """An expansion at the accelerations A and multipliers that the state causes, with G taken apart."""
+
+    expansion: Expansion
+    A: Array
+    free: Array  # orthonormal columns Z with G Z = 0
+    inverse: Array  # G⁺
+    load: float  # the largest effort before the constraints bear their share [J]
+
+
+class Tangent:
+    """Expands the equations of a model. Every joint has its coordinates here, so any can be chosen as minimal."""
+
+    def __init__(self, model: Model, inputs: Inputs | None = None) -> None:
+        """The functions among the `inputs` become part of the equations, and u is then added to them."""
+        self.model, self.equations = model, equations_of_motion(model, model.joints)
+        equations, rows = self.equations, self.equations.rows
+        law = Signals(equations.kinematics, inputs).law
+        self.space = space = JointSpace(model, equations.kinematics)
+        Q, V, A = space.Q, space.V, ca.SX.sym("A", space.V.numel())
+        Q_dot = column(
+            *(
+                space.coordinate_rates(name, Q[own, 0], V[space.rates[name], 0])
+                for name, own in space.coordinates.items()
+            )
+        )
+        q, v, near = space.to_tree(equations.kinematics)
+        s_dot = Reactions(equations).with_loads(column(*(one.rate for one in equations.evolutions.values())))
+        expressions = [equations.balance, rows.g_dot, equations.g_ddot, s_dot]
+        balance, *others = ca.substitute(
+            expressions if law is None else ca.substitute(expressions, [equations.u], [equations.u + law]),
+            [equations.q, equations.v, equations.v_dot, equations.kinematics.near],
+            [q, v, ca.densify(ca.jtimes(v, column(Q, V), column(Q_dot, A))) if v.numel() else v, near],
+        )
+        values = column(ca.jacobian(v, V).T @ balance, *others)
+        by_rest = ca.jacobian(values, column(V, equations.s, equations.u, A, equations.lam))
+        table = ca.horzcat(values, ca.jacobian(values, Q) @ ca.jacobian(Q_dot, V), by_rest)
+        symbols = [model.t, Q, V, equations.s, equations.u, model.p, A, equations.lam]
+        self._evaluate, self._pattern = (
+            Numeric(ca.Function("expansion", symbols, [table])),
+            table.sparsity().get_triplet(),
+        )
+        self.units, self.live = space.chart.scales(model.size)[1], rows.live
+        own = np.ones(s_dot.numel())
+        by_row = np.concatenate([self.units, 1 / rows.scales, 1 / rows.scales, own])
+        columns = [np.ones(1), self.units, self.units, own, np.ones(equations.u.numel()), self.units, 1 / rows.scales]
+        self._factors = np.outer(by_row, np.concatenate(columns))
+        self._row_ends = np.cumsum([len(self.units), len(rows), len(rows)])
+        self._column_ends = np.cumsum([len(part) for part in columns[:-1]])
+
+    def expand(self, point: Operating, A: Array, lam: Array) -> Expansion:
+        """At given accelerations and multipliers, which are scaled as the expansion is."""
+        table = np.zeros(self._factors.shape)
+        table[*self._pattern] = self._evaluate(*point, A * self.units, lam / self.equations.rows.scales)[0]
+        parts = [np.hsplit(rows, self._column_ends) for rows in np.vsplit(table * self._factors, self._row_ends)]
+        return Expansion(*(Slopes(value[:, 0], *slopes) for value, *slopes in parts))
+
+    def solve(self, point: Operating, *, at_rest: bool = False) -> Solution:
+        """Finds A and the least λ. With `at_rest`, A is zero, and the balance keeps what λ cannot bear."""
+        A = np.zeros(len(self.units))
+        balance, g_dot, g_ddot, _ = self.expand(point, A, np.zeros(len(self.equations.rows)))
+        left, sizes, right = np.linalg.svd(g_dot.V[self.live])
+        rank = int(np.count_nonzero(sizes > 10 * RANK_TOLERANCE))
+        free, inverse = right[rank:].T, np.zeros(g_dot.V.T.shape)
+        inverse[:, self.live] = right[:rank].T / sizes[:rank] @ left[:, :rank].T
+        if not at_rest:
+            A = accelerations(balance.A, free, inverse, balance.value, g_ddot.value)
+        lam = -inverse.T @ (balance.value + balance.A @ A)
+        return Solution(self.expand(point, A, lam), A, free, inverse, float(abs(balance.value).max(initial=0)))
+
+
+def accelerations(M: Array, free: Array, inverse: Array, balance: Array, bias: Array) -> Array:
+    """The A with G A + bias = 0 and Zᵀ(M A + balance) = 0, for one column or several."""
+    forced = -inverse @ bias
+    return forced - free @ np.linalg.solve(free.T @ M @ free, free.T @ (balance + M @ forced))

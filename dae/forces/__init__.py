@@ -1,0 +1,1 @@
+"""The kinds of force, and what each puts on the mechanism."""

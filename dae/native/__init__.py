@@ -1,0 +1,1 @@
+"""Native code: compiling it, caching it, and deciding when it pays."""

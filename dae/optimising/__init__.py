@@ -1,0 +1,1 @@
+"""The equations for optimisers: their export, boundary conditions, derivatives and transcription."""

@@ -1,0 +1,123 @@
+"""One way of integrating: what it counts as a fault, and what to change after one."""
+
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from functools import cached_property
+
+import numpy as np
+
+from topology import Array
+
+from ..gains import CARE, Tuning, gain_values
+from .integration import Method
+from .schemes import Scheme, Settings
+
+_TIGHTEST = 1e-11
+_LOOSEST_WITH_CARE = 1e-5
+
+
+class Fault(Enum):
+    """Why a run ended early."""
+
+    STALLED = auto()
+    RISK = auto()
+    DRIFT = auto()
+    INTERRUPTED = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Approach:
+    """All that a run needs but its start, times and inputs. With more `care` it is slower, and safer near a
+    singular pose."""
+
+    scheme: Scheme
+    p: Array
+    settings: Settings
+    method: Method
+    tuning: Tuning
+    care: int = 0
+    fixed: Tuning | None = None  # the one choice of rows to go back to, while the rows may change
+    stalls: int = 0  # of the careful approaches before it
+    _next: dict[Fault | str, Approach | None] = field(default_factory=dict, init=False, repr=False)
+
+    def more_careful(self, fault: Fault | str, t: float, x: Array) -> Approach | None:
+        """The approach to try after a fault in a run from the state x at time t, unless nothing can help."""
+        if fault not in self._next:
+            self._next[fault] = self._after(fault, t, x)
+        return self._next[fault]
+
+    def _after(self, fault: Fault | str, t: float, x: Array) -> Approach | None:
+        stalled = fault is Fault.STALLED
+        if isinstance(fault, str) or fault is Fault.INTERRUPTED or self.scheme.chooses or self.stalls + stalled > 1:
+            return None
+        method = self.method
+        if self._multistep:
+            method = method._replace(stiff=True, gentle=method.gentle or stalled)
+        if not len(self.tuning.active) or self.care == len(CARE) - 1:
+            return replace(self, method=method) if method != self.method else None
+        own, tuning = self.scheme.stabilised, self.fixed or self.tuning
+        if not self.care and not self.fixed:
+            tuning = own.with_ordinary_rows(tuning, t, x, self.p)
+            if tuning is self.tuning and not tuning.active.all() and not stalled:
+                return replace(self, tuning=own.with_changing_rows(tuning, self.p), fixed=tuning)
+        settings, stalls = self.settings, self.stalls
+        if self.care and stalled and settings.tolerance < _TIGHTEST:  # by rounding, so a tighter one cannot help
+            settings = settings._replace(tolerance=10 * settings.tolerance)
+        elif self.care:
+            stalls += stalled
+        return Approach(self.scheme, self.p, settings, method, tuning, self.care + 1, None, stalls)
+
+    @cached_property
+    def _tolerance(self) -> float:
+        asked = min(self.settings.tolerance, _LOOSEST_WITH_CARE) if self.care else self.settings.tolerance
+        return max(asked / CARE[self.care].tighter, min(asked, _TIGHTEST))
+
+    @cached_property
+    def scales(self) -> Array:
+        """The error allowed in each of the integrator's states, which is also its unit."""
+        program = self.scheme.program
+        smooth = program.scales(self.tuning, self.p, self._step_tolerance)
+        return np.concatenate([smooth, np.ones(program.size - program.smooth)])
+
+    @cached_property
+    def gains(self) -> Array:
+        """For the stabilised equations, which also give the results their accelerations."""
+        settings = self.settings
+        pole = 0.0 if self.scheme.chooses else settings.pole
+        drift = self._tolerance / (1 if self._multistep or not self.care else 10)
+        return gain_values(self.tuning, drift, pole, settings.damping, self.care)
+
+    @cached_property
+    def P(self) -> Array:
+        """The program's parameters, with the segment left open."""
+        return self.parameters(self.gains)
+
+    def parameters(self, gains: Array) -> Array:
+        """`P` for a scheme's own gains."""
+        program = self.scheme.program
+        return program.parameters(self.p, gains, self.scales[: program.smooth], self._step_tolerance)
+
+    def trusted(self, t: Array, states: Array) -> int:
+        """How many of a run's states bear out what the approach assumed."""
+        kept = len(t)
+        if self._leaves_out:
+            kept = self.scheme.held(t, states, self.p, self.tuning, self._tolerance)
+        if self.care and self.settings.pole is None:
+            share = min(0.1 * self.settings.tolerance**0.5, 1e-3) * min(self.care, 2) ** 2
+            share = max(share, CARE[self.care].imbalance)
+            kept = min(kept, self.scheme.balanced(t, states, self.p, self.tuning, share))
+        return kept
+
+    @cached_property
+    def _leaves_out(self) -> bool:
+        return not self.scheme.chooses and not self.tuning.active.all()
+
+    @cached_property
+    def _step_tolerance(self) -> float:
+        """A Runge-Kutta step is better than its error estimate and a multistep one is not, so that is held tighter."""
+        tolerance = max(self._tolerance * self.scheme.strictness, min(self._tolerance, 1e-13))
+        return max(tolerance / 30, min(tolerance, 3e-14)) if self._multistep else tolerance
+
+    @property
+    def _multistep(self) -> bool:
+        return self.method.integrator in ("idas", "cvodes")

@@ -1,0 +1,209 @@
+"""A whole run: from a start and inputs to the states at the output times, or to the reason why it failed."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import casadi as ca
+import numpy as np
+
+from topology import Array, JointSpace, ModelError, Numeric, column
+
+from ..equations import Equations
+from ..errors import SimulationError
+from ..gains import Tuning, gain_values
+from ..stabilised import Stabilised
+from .approaches import Approach, Fault
+from .corners import Corners
+from .implicit import GearGuptaLeimkuhler, Index1
+from .integration import Method
+from .partitioned import Partitioned
+from .runs import SAME_TIME, Attempt, Outputs, Progress, Run
+from .schemes import Scheme, Settings
+from .signals import Signals
+from .switches import Switches
+
+_SCHEMES = {"baumgarte": Scheme, "index1": Index1, "ggl": GearGuptaLeimkuhler, "minimal": Partitioned}
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """A state to run from. `fresh` says that the forces' own states are still to be set."""
+
+    t: float
+    x: Array
+    near: Array
+    p: Array
+    fresh: bool = True
+    tuned: dict[bytes, tuple[Array, Tuning]] = field(default_factory=dict, repr=False)
+    runs: dict[tuple[Outputs, Settings, bytes], Run] = field(default_factory=dict, repr=False)
+
+    def __reduce__(self) -> tuple[type[Start], tuple[object, ...]]:
+        return Start, (self.t, self.x, self.near, self.p, self.fresh)
+
+
+class Record(NamedTuple):
+    """States with a row for each time. `gains` let the stabilised equations give their accelerations."""
+
+    t: Array
+    x: Array
+    near: Array
+    work: Array
+    u: Array
+    p: Array
+    gains: Array
+
+    def rows(self, chosen: slice | list[int]) -> Record:
+        """Some of the times."""
+        t, x, near, work, u, p, gains = self
+        return Record(t[chosen], x[chosen], near[chosen], work[chosen], u[chosen], p, gains)
+
+
+class Simulator:
+    """Runs one set of equations in any formulation. It may be called from several threads."""
+
+    def __init__(self, equations: Equations, space: JointSpace, compile: bool | None) -> None:
+        self.equations, self.space, self.compile = equations, space, compile
+        self.stabilised = Stabilised(equations)
+        self._schemes: dict[str, Scheme] = {}
+        self.stiff = any(one.force.stiff for one in equations.loadings.values())
+
+    def scheme(self, formulation: str) -> Scheme:
+        """Built on first use."""
+        if formulation == "minimal" and not self.equations.rows.live:
+            formulation = "baumgarte"  # a tree's joint coordinates are minimal already
+        if formulation not in self._schemes:
+            scheme = _SCHEMES[formulation](self.stabilised, self.space, self.compile)
+            self._schemes.setdefault(formulation, scheme)
+        return self._schemes[formulation]
+
+    @cached_property
+    def _switches(self) -> Switches:
+        efforts = column(*(effort for _, effort in self.equations.applied()))
+        return Switches(efforts, self.equations.t, self.equations.p)
+
+    @cached_property
+    def _corners(self) -> Corners:
+        return Corners(self.equations)
+
+    @cached_property
+    def _timed(self) -> bool:
+        rows = self.equations.rows
+        return self._switches.timed or ca.depends_on(column(rows.g, rows.g_t, 0), self.equations.t)
+
+    def law(self, signals: Signals) -> Numeric | None:
+        """A run's symbolic inputs, from t, x, near and p."""
+        equations = self.equations
+        symbols = [equations.t, equations.x, equations.kinematics.near, equations.p]
+        return None if signals.law is None else Numeric.of(symbols, [signals.law])
+
+    def tuned(self, start: Start, u: Array) -> tuple[Array, Tuning]:
+        """The start's x, complete, and the tuning that it calls for."""
+        if (found := start.tuned.get(key := u.tobytes())) is None:
+            x, tuning = start.x, self.stabilised.tune(start.t, start.x, u, start.p)
+            if start.fresh and self.equations.s.numel():
+                x = self.stabilised.with_own_states(start.t, x, u, start.p, tuning)
+            start.tuned.clear()
+            found = start.tuned[key] = x, tuning
+        return found
+
+    def at(self, start: Start, signals: Signals) -> Record:
+        """The record of a single state."""
+        t = np.array([start.t])
+        u = self._inputs(signals, t, start.x[None], start.near[None], start.p)
+        if signals.law is not None:
+            for name, place in self.equations.model.input_places.items():
+                if not np.isfinite(u[0, place]).all():
+                    raise ModelError(
+                        f"Input {name!r} is {u[0, place]} at t = {start.t:g} s. Make its function finite there."
+                    )
+        x, tuning = self.tuned(start, u[0])
+        gains = gain_values(tuning, 0.0, 0.0)
+        return Record(t, x[None], start.near[None], np.zeros(1), u, start.p, gains)
+
+    def _inputs(self, signals: Signals, t: Array, x: Array, near: Array, p: Array) -> Array:
+        if signals.steady:
+            return signals.constant[None].repeat(len(t), axis=0)
+        u = signals.pieces(t, SAME_TIME * (t[-1] - t[0]))[0]
+        return u if (law := self.law(signals)) is None else u + law.over(len(t), t[:, None], x, near, p)[0]
+
+    def run(
+        self, start: Start, outputs: Outputs, signals: Signals, settings: Settings, progress: Progress | None = None
+    ) -> Record:
+        """If the run cannot be trusted to its end, or Ctrl-C stops it, the exception has a Record as its `partial`."""
+        if outputs.grid is None:
+            return self.at(start, signals)
+        return self.outcome(*self.planned(start, outputs, signals, settings).completed(progress))
+
+    def outcome(self, run: Run, attempt: Attempt) -> Record:
+        """The record of an attempt, or the exception for its fault."""
+        record = self._record(run, attempt)
+        if attempt.fault is Fault.INTERRUPTED:
+            interrupt = KeyboardInterrupt()
+            interrupt.partial = record  # type: ignore[attr-defined]
+            raise interrupt
+        if attempt.fault:
+            raise self._failure(run, attempt, record)
+        return record
+
+    def planned(
+        self, start: Start, outputs: Outputs, signals: Signals, settings: Settings, span: float | None = None
+    ) -> Run:
+        """The first way to try a run. For constant inputs the start keeps it, as planning can outlast integrating.
+
+        `span` [s] is the length of the whole motion, if the run is only part of it.
+        """
+        constant, key = signals.steady, (outputs, settings, signals.constant.tobytes())
+        keep = constant and span is None and len(outputs.times) <= 10_000
+        if keep and (run := start.runs.get(key)):
+            return run
+        scheme = self.scheme(settings.formulation)
+        x, tuning = self.tuned(start, signals.constant if constant else self.at(start, signals).u[0])
+        tuning = tuning._replace(pace=max(tuning.pace, 1 / (span or outputs.end - outputs.start)))
+        method = Method(settings.integrator, self.stiff or scheme.stiff(settings), self._timed)
+        breaks = [self.breaks(outputs, signals, x, start.p, tuning)]
+        if (law := self.law(signals)) is not None and signals.law is not None:
+            name = hashlib.sha256(law.function.serialize().encode()).hexdigest()
+            scheme.integration.register(signals.law, name)
+            switches = Switches(signals.law, self.equations.t, self.equations.p)
+            method = Method(settings.integrator, stiff=True, timed=self._timed or switches.timed, law=name)
+            breaks.append(switches.between(outputs.start, outputs.end, start.p))
+        state = np.concatenate([x, start.near, [0.0] * scheme.program.works])
+        run = Run(Approach(scheme, start.p, settings, method, tuning), state, outputs, signals, np.concatenate(breaks))
+        if keep:
+            if len(start.runs) > 16:
+                start.runs.clear()
+            start.runs[key] = run
+        return run
+
+    def breaks(self, outputs: Outputs, signals: Signals, x: Array, p: Array, tuning: Tuning) -> Array:
+        """The times at which a run from x must restart. Raises ModelError if a prescribed motion jumps."""
+        if not self._timed:
+            return signals.breaks
+        self._corners.refuse(outputs.start, outputs.end, x, p, tuning)
+        own = (find(outputs.start, outputs.end, p) for find in (self._switches.between, self._corners.breaks))
+        return np.concatenate([signals.breaks, *own])
+
+    def _record(self, run: Run, attempt: Attempt) -> Record:
+        scheme, signals, p = run.approach.scheme, run.signals, run.approach.p
+        states, nx = attempt.states, scheme.program.nx
+        t, x = run.outputs.times[: len(states)].copy(), states[:, :nx]
+        near, work = (states[:, nx:-1], states[:, -1]) if scheme.program.works else (states[:, nx:], np.zeros(len(t)))
+        return Record(t, x, near, work, self._inputs(signals, t, x, near, p), p, attempt.gains)
+
+    def _failure(self, run: Run, attempt: Attempt, record: Record) -> SimulationError:
+        """Narrows down the time, and looks at the last good state for the cause."""
+        approach, fault = run.approach, attempt.fault
+        for _ in range(2):
+            if not (closer := run.closer(attempt))[1].fault:
+                break
+            run, attempt = closer
+        final = self._record(run, attempt).rows(slice(-1, None))
+        t = float(final.t[0])
+        if isinstance(fault, str):
+            cause = f"The joint {fault!r} has reached the end of its range. Make it longer, or add a joint stop before."
+        else:
+            x, u, integrator = final.x[0], final.u[0], approach.settings.integrator
+            cause = approach.scheme.diagnose(t, x, u, approach.p, approach.tuning, integrator)
+        return SimulationError(f"The run stopped at t = {t:.6g} s. {cause}", t, record)
