@@ -1,5 +1,6 @@
 """Calling CasADi functions on NumPy arrays, without the copies and conversions of an ordinary call."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,6 +22,7 @@ class Numeric:
         self._outputs = [function.nnz_out(i) for i in range(function.n_out())]
         self._idle: list[tuple[Any, Any]] = []
         self._maps: dict[tuple[int, tuple[bool, ...]], Numeric] = {}
+        self._asked: set[tuple[int, tuple[bool, ...]]] = set()
 
     @classmethod
     def of(cls, inputs: Sequence[ca.SX], outputs: Sequence[ca.SX]) -> Numeric:
@@ -56,14 +58,19 @@ class Numeric:
         """A row of each output for each of `count` samples. A 2-D argument has such rows; a flat one is shared."""
         results = [np.empty((count, size)) for size in self._outputs]
         shared = tuple(argument.ndim == 1 for argument in arguments)
-        if count <= _BLOCK:
+        size = min(count, _BLOCK)
+        if (size, shared) not in self._maps and (size, shared) not in self._asked:
+            # Making a map costs as much as its inputs are long, which only a second use repays.
+            self._asked = {*list(self._asked)[:_MOST_SHAPES], (size, shared)}
+            size = min(size, max(math.isqrt(500 * count // (sum(self._inputs) + 1)), 1))
+        if count == size:
             if count:
                 self._map(count, shared).into(results, *arguments)
             return results
-        for first in range(0, count, _BLOCK):
-            rows = slice(first, min(first + _BLOCK, count))
+        for first in range(0, count, size):
+            rows = slice(min(first, count - size), first + size)  # the last block overlaps the one before
             block = (argument if argument.ndim == 1 else argument[rows] for argument in arguments)
-            self._map(rows.stop - first, shared).into([result[rows] for result in results], *block)
+            self._map(size, shared).into([result[rows] for result in results], *block)
         return results
 
     def _map(self, count: int, shared: tuple[bool, ...]) -> Numeric:
