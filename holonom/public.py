@@ -71,11 +71,11 @@ from topology import (
     fields,
 )
 
-from .analysing import Equilibrium
-from .control import OptimalControl, Plan
-from .exported import Dae
+from .analysis.analysing import Equilibrium
 from .files import load, load_samples
-from .goals import AnyState, Cycle
+from .optimising.control import OptimalControl, Plan
+from .optimising.exported import Dae
+from .optimising.goals import AnyState, Cycle
 from .results import State, Trajectory
 from .stacked import Sweep
 from .stepper import Stepper

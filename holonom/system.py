@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from .analysing import Analysing
-from .exporting import Exporting
-from .inspecting import Inspecting
+from .analysis.analysing import Analysing
+from .analysis.inspecting import Inspecting
+from .optimising.exporting import Exporting
 from .sweeping import Sweeping
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ import topology
 from dae import Export
 from topology import Array, Ball, ModelError, Motion, Numeric, Wrench, column, look_up
 
-from .engine import Engine
+from ..engine import Engine
 
 
 class CutJointError(ModelError):

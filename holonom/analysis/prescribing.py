@@ -10,12 +10,13 @@ from constraints import Aim, Aims, Given
 from dae import Actuation, Corrector, Following, Inputs, Motor, Record, Stage, Start, paths
 from topology import Array, ModelError, listing
 
-from . import actuating, options, starts
+from .. import options, starts
+from ..results import Results, State, Trajectory
+from ..simulating import Simulating
+from ..starts import Parameters, start_time
+from . import actuating
 from .actuating import Motors
 from .instants import Instant
-from .results import Results, State, Trajectory
-from .simulating import Simulating
-from .starts import Parameters, start_time
 
 _MOST_KEPT = 16
 

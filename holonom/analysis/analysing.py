@@ -9,10 +9,10 @@ from constraints import Given, Mobility, Spins, mobility
 from dae import Inputs, Linearization, Operating, Signals, Tangent, equilibrium, linearise
 from topology import ModelError
 
-from . import starts
+from .. import starts
+from ..results import State
+from ..starts import Parameters, start_time
 from .prescribing import Prescribing
-from .results import State
-from .starts import Parameters, start_time
 
 
 class Equilibrium(State):

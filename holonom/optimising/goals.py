@@ -11,9 +11,9 @@ from constraints import Given
 from dae import Boundary, Condition, combined, finite, turn_between
 from topology import Array, ModelError, column, listing
 
-from . import starts
+from .. import starts
+from ..results import State
 from .expressions import Expressions, traced
-from .results import State
 
 if TYPE_CHECKING:
     from .exported import Dae

@@ -10,14 +10,14 @@ from constraints import Given
 from dae import METHODS, SOLVERS, Checker, Guess, Outcome, Samples, SimulationError, Transcription, finite
 from topology import Array, ModelError, look_up
 
+from ..options import choice, number
+from ..results import State, Trajectory
+from ..starts import Parameters
 from .exported import Dae
 from .exporting import Exporting
 from .expressions import Expressions, keeping_joints
 from .goals import AnyState, Cycle, Wanted
-from .options import choice, number
 from .posing import Posed, Statement, duration_range, table
-from .results import State, Trajectory
-from .starts import Parameters
 
 
 class Plan(Trajectory):

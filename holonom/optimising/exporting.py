@@ -10,13 +10,13 @@ from constraints import Given
 from dae import EXPORTABLE, Assembled, Inputs
 from topology import Ball, ModelError
 
-from . import options, starts
+from .. import options, starts
+from ..results import State
+from ..simulating import Simulating
+from ..starts import Parameters
 from .derivatives import Derivatives
 from .exported import Dae
 from .expressions import Expressions, keeping_joints
-from .results import State
-from .simulating import Simulating
-from .starts import Parameters
 
 
 class Exporting(Simulating):

@@ -8,8 +8,8 @@ from constraints import Given
 from dae import Actuation, Efforts, Inputs, Motor, Moving, Record, Signals, motor_joints
 from topology import Array, Model, ModelError, blame, listing, look_up
 
-from . import options
-from .results import Results
+from .. import options
+from ..results import Results
 
 type Motors = Sequence[str] | Mapping[str, float]
 

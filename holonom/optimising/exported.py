@@ -13,11 +13,11 @@ from constraints import Given
 from dae import Export, Names, Record, Scales, along, tour
 from topology import Array, ModelError, column, look_up
 
-from . import options, starts
-from .engine import Engine
+from .. import options, starts
+from ..engine import Engine
+from ..results import State, Trajectory
 from .expressions import Expressions, Translator
 from .goals import Goals, Wanted
-from .results import State, Trajectory
 
 _POLE_PER_PACE = 3.0
 

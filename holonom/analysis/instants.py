@@ -8,8 +8,8 @@ from constraints import RANK_TOLERANCE, Given, null_space
 from dae import finite, motor_joints
 from topology import Array, ModelError, blame, listing, look_up
 
-from .engine import Result
-from .results import State
+from ..engine import Result
+from ..results import State
 
 
 class Instant:

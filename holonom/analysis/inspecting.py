@@ -9,10 +9,10 @@ import numpy as np
 from dae import SYMBOLS, Named, Start, Terms, open_terms
 from topology import ModelError, Numeric, column
 
-from . import starts
-from .engine import Engine
-from .results import Results
-from .simulating import Simulating
+from .. import starts
+from ..engine import Engine
+from ..results import Results
+from ..simulating import Simulating
 
 if TYPE_CHECKING:
     from .readable import Readable

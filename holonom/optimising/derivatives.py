@@ -9,9 +9,9 @@ import numpy as np
 from dae import Assembled, Inputs, Signals, SimulationError, assembly, may_jump, simulation, with_own_states
 from topology import Array, ModelError, listing, look_up
 
+from ..results import Trajectory
 from .exported import Dae
 from .expressions import Expressions, traced
-from .results import Trajectory
 
 _ARGUMENTS = "parameters", "inputs", "coordinates", "rates"
 

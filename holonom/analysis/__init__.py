@@ -1,0 +1,1 @@
+"""Questions other than a simulation: prescribed motions, statics, stability, and the equations themselves."""
