@@ -9,7 +9,7 @@ from .kinds import Constraint, Distance, Rolling
 from .linear import RANK_TOLERANCE, Nearest, Sparse, independent_rows, null_space
 from .manifold import Closure, Local, Manifold
 from .mobility import Mobility, mobility
-from .rows import Block, Rows
+from .rows import Rows
 from .spins import Spin, Spins
 
 __all__ = [
@@ -17,7 +17,6 @@ __all__ = [
     "Aim",
     "Aims",
     "Assembly",
-    "Block",
     "Closure",
     "Constraint",
     "Coupling",

@@ -7,7 +7,7 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
-from topology import Array, ModelError, Motion, Numeric, blame, column, fields, listing, look_up, title
+from topology import Array, ModelError, Motion, Numeric, blame, column, fields, listing, look_up, require_table, title
 
 from .aims import Aims
 from .linear import RANK_TOLERANCE, Nearest, Sparse
@@ -31,10 +31,8 @@ class Assembly:
 
     def checked(self, key: str, given: Given | None) -> dict[str, Array]:
         """A user's table of "coordinate" or "rate" values, as arrays."""
-        if given is not None and not isinstance(given, Mapping):
-            raise ModelError(f"Give the {key}s as a dict from joint names to values, not {type(given).__name__}.")
         checked = {}
-        for name, value in (given or {}).items():
+        for name, value in require_table(given, f"{key}s", "joint names").items():
             joint = look_up(self.model.joints, name, "joint")
             with blame(title("joints", name)):
                 with blame(f"the {key}"):

@@ -7,7 +7,7 @@ from typing import Any, override
 import casadi as ca
 import numpy as np
 
-from topology import Array, Model, ModelError, Motion, Spline, arity, column, traced
+from topology import Array, Model, ModelError, Motion, Spline, column, traced
 from topology.fields import JointName, Number, Series, Times, Values
 
 from .kinds import Constraint
@@ -37,13 +37,13 @@ class Transmission(Constraint, abstract=True):
 
     @override
     def check(self) -> None:
-        leader, follower = (name for _, _, name in self.references())
+        leader, follower = self.named("joints")
         if leader == follower:
             raise ModelError(f"it couples {leader!r} to itself. Name two different joints.")
 
     @override
     def residual(self, motion: Motion) -> ca.SX:
-        leader, follower = (motion.sole_coordinate(name) for _, _, name in self.references())
+        leader, follower = map(motion.sole_coordinate, self.named("joints"))
         return follower - column(self.law(motion, leader))
 
 
@@ -161,8 +161,7 @@ class Driver(Constraint):
 
     def _target(self, motion: Motion) -> ca.SX:
         if self.function is not None:
-            arguments = (motion.time, motion)[: max(arity(self.function), 1)]
-            return traced(self.function, *arguments, form="f(t)", size=1)
+            return traced(self.function, 1, t=motion.time, motion=motion)
         if self.speed is not None:
             start = motion.model.joints[self.joint].coordinate
             return column(self.speed * motion.time + (0 if start is None else start))

@@ -12,8 +12,7 @@ from .kinds import Constraint
 
 
 def _called(function: Callable[..., Any], motion: Motion) -> ca.SX:
-    arguments = (motion.time, motion) if arity(function) == 2 else (motion,)
-    return traced(function, *arguments, form="f(motion) or f(t, motion)")
+    return traced(function, t=motion.time, motion=motion) if arity(function) == 2 else traced(function, motion=motion)
 
 
 @dataclass(frozen=True)

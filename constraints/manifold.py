@@ -50,21 +50,10 @@ class Closure:
         self.evaluate = Numeric(ca.Function("constraints", [space.Q, model.p, model.t], [self.g, self.G, self.g_t]))
 
     @cached_property
-    def timed(self) -> Mask:
-        """The rows that prescribe a position over time."""
-        return np.array([not entry.is_zero() for entry in ca.vertsplit(self.g_t)], bool) & self.rows.holonomic  # type: ignore[no-any-return]
-
-    @cached_property
     def inboard(self) -> dict[str, tuple[str, str]]:
         """The joint that carries each body in the tree, and the body at that joint's other end."""
         branches = (branch for branch in self.space.kinematics.tree.branches if isinstance(branch.outboard, str))
         return {str(branch.outboard): (str(branch.joint), str(branch.inboard)) for branch in branches}
-
-    @cached_property
-    def bias(self) -> Numeric:
-        """g̈ while the tree's v̇ is zero, from Q, V, p and t."""
-        space = self.space
-        return Numeric.of([space.Q, space.V, space.model.p, space.model.t], space.express(self.rows.bias))
 
 
 class Manifold:
@@ -138,7 +127,7 @@ class Manifold:
 
     def driven(self, Q: Array) -> Array:
         """Q moved continuously, loops closed, to where the drivers are at this time, or as near as it gets."""
-        if not (timed := self.closure.timed).any():
+        if not (timed := self.rows.timed & self.rows.holonomic).any():
             return Q
         released = copy(self)
         released._idle = timed

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import casadi as ca
 import numpy as np
+from numpy.typing import NDArray
 
 from topology import (
     GROUND,
@@ -22,6 +23,7 @@ from topology import (
     blame,
     column,
     listing,
+    require_number,
     spatial,
     title,
 )
@@ -57,7 +59,7 @@ class Block:
         """g̈ while v̇ = 0."""
         motion = self.motion
         carried = column(*(port.bias() for port in motion.ports.values()))
-        direct, jacobian = motion.resolve(motion.derivative(self.local_g_dot), _by_speeds(self.local_g_dot, motion))
+        direct, jacobian = motion.resolve(motion.derivative(self.local_g_dot), motion.by_speeds(self.local_g_dot))
         return ca.densify(direct + jacobian @ carried)
 
     @cached_property
@@ -144,13 +146,17 @@ class Rows:
         return scales
 
     @cached_property
+    def timed(self) -> NDArray[np.bool_]:
+        """The rows that prescribe a motion over time."""
+        return np.array([not entry.is_zero() for entry in ca.vertsplit(self.g_t)], bool)
+
+    @cached_property
     def live(self) -> list[int]:
         """The rows that some motion can violate. The out-of-plane rows of a flat loop are not among them."""
         if not len(self):
             return []
         rounding = 1e-12 * self.kinematics.model.reach / self.kinematics.model.size
-        timed = np.array([not entry.is_zero() for entry in ca.vertsplit(self.g_t)])
-        return np.flatnonzero((self._sensitivity > rounding * self.scales) | timed).tolist()
+        return np.flatnonzero((self._sensitivity > rounding * self.scales) | self.timed).tolist()
 
     def describe(self, row: int) -> str:
         """A row's constraint, or the loop it closes, in the user's names."""
@@ -164,15 +170,11 @@ class Rows:
         )
 
 
-def _by_speeds(expression: ca.SX, motion: Motion) -> ca.SX:
-    return ca.jacobian(expression, motion.speeds) if motion.ports else ca.SX(expression.numel(), 0)
-
-
 def _block(section: str, name: str, motion: Motion, g: ca.SX, slip: ca.SX, units: list[str | None]) -> Block:
     local = ca.vertcat(motion.derivative(g), slip)
     holonomic = [True] * g.numel() + [False] * slip.numel()
     padded = ca.vertcat(g, ca.SX.zeros(slip.numel(), 1))
-    g, g_dot, jacobian = motion.resolve(padded, local, _by_speeds(local, motion))
+    g, g_dot, jacobian = motion.resolve(padded, local, motion.by_speeds(local))
     return Block(section, name, motion, g, g_dot, holonomic, units, motion.by_port(jacobian), local)
 
 
@@ -181,11 +183,10 @@ def _constraint(kinematics: Kinematics, name: str, constraint: Constraint) -> Bl
     g, slip = column(constraint.residual(motion)), column(constraint.slip(motion))
     if not motion.ports or not g.numel() + slip.numel():
         raise ModelError("it restricts no body or joint. Return an expression of positions, coordinates or rates.")
-    if spatial.holds_nan(column(g, slip)):
-        raise ModelError("its residual is not a number. Use CasADi's functions (casadi.sin), not those of math.")
+    require_number(column(g, slip), "its residual")
     if ca.depends_on(g, motion.speeds):
         raise ModelError("a position constraint cannot depend on velocities. Make it a velocity constraint.")
-    if ca.depends_on(_by_speeds(slip, motion), motion.speeds):
+    if ca.depends_on(motion.by_speeds(slip), motion.speeds):
         raise ModelError("a velocity constraint must be linear in the velocities. Rewrite it so, or use a force.")
     return _block("constraints", name, motion, g, slip, [constraint.unit] * (g.numel() + slip.numel()))
 

@@ -8,7 +8,6 @@ from .analysis.paths import Profile, paths
 from .analysis.statics import equilibrium
 from .analysis.tangent import Operating, Tangent
 from .analysis.tracking import Tracker
-from .dynamics import Dynamics
 from .equations import Equations, equations_of_motion
 from .errors import SimulationError
 from .forces.air import Drag, Lift
@@ -20,7 +19,6 @@ from .forces.kinds import Effort, Evolution, Force, JointSpring, Motor, Spring
 from .forces.loading import kinetic_energy
 from .forces.springs import Bushing, NonlinearDamper, NonlinearSpring
 from .formulations import INTEGRABLE
-from .gains import gain_values
 from .lagrange import lagrangian
 from .named import Named
 from .native.library import Library
@@ -65,7 +63,6 @@ __all__ = [
     "Condition",
     "Corrector",
     "Drag",
-    "Dynamics",
     "Effort",
     "Efforts",
     "Equations",
@@ -123,7 +120,6 @@ __all__ = [
     "equilibrium",
     "expecting",
     "finite",
-    "gain_values",
     "kinetic_energy",
     "lagrangian",
     "linearise",

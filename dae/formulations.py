@@ -41,7 +41,7 @@ def state_rates(
     )
     if slip is not None:
         q_dot = ca.substitute(q_dot, equations.v, equations.v + slip)
-    s_dot = Reactions(equations).with_loads(column(*(evolution.rate for evolution in equations.evolutions.values())))
+    s_dot = Reactions(equations).own_rates()
     return column(q_dot, v_dot, ca.substitute([s_dot], [equations.v_dot, equations.lam], [v_dot, lam]))
 
 

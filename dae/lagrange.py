@@ -27,7 +27,8 @@ from topology import (
     fields,
     listing,
     look_up,
-    spatial,
+    require_number,
+    require_table,
 )
 from topology.fields import Length, Position, Series
 
@@ -162,11 +163,10 @@ def lagrangian(
     `start` and `start_rates` have an entry for each coordinate, or are dicts by coordinate. `constraints` maps names to
     expressions that are held at zero; one that involves rates restricts velocities only, and must be linear in them.
     """
-    if not isinstance(parameters, Mapping | None):
-        raise ModelError(f"Give the parameters as a dict from symbols to values, not {type(parameters).__name__}.")
+    parameters = require_table(parameters, "parameters", "symbols")
     t = _symbols(ca.SX.sym("t") if time is None else time, "time")
     q, q_dot = _symbols(coordinates, "coordinates"), _symbols(rates, "rates")
-    p, u = _symbols(list(parameters or ()), "parameters"), _symbols(inputs, "inputs")
+    p, u = _symbols(list(parameters), "parameters"), _symbols(inputs, "inputs")
     if not q.numel() or q.numel() != q_dot.numel() or t.numel() != 1:
         raise ModelError(
             "Give one or more coordinates, a rate for each, and at most one time. "
@@ -174,7 +174,7 @@ def lagrangian(
         )
     symbols, joints = [t, q, q_dot, p, u], _names(q)
     _require_distinct(symbols)
-    values = _parameter_values(parameters or {})
+    values = _parameter_values(parameters)
     mechanism = Mechanism(name, parameters=values)
 
     T, V = _expression(kinetic, "kinetic energy", symbols, 1), _expression(potential, "potential energy", symbols, 1)
@@ -254,8 +254,7 @@ def _expression(given: Any, what: str, symbols: list[ca.SX], size: int | None = 
         raise ModelError(f"The {what} must be a CasADi SX expression, not {reprlib.repr(given)}.") from None
     if size is not None and expression.numel() != size:
         raise ModelError(f"The {what} must be one number, not {expression.numel()}.")
-    if spatial.holds_nan(expression):
-        raise ModelError(f"The {what} is not a number. Use CasADi's functions (casadi.sin), not those of math.")
+    require_number(expression, f"The {what}")
     known = {symbol.element_hash() for symbol in ca.vertsplit(column(*symbols))}
     if loose := [symbol.name() for symbol in ca.symvar(expression) if symbol.element_hash() not in known]:
         raise ModelError(f"The {what} uses {listing(loose)}. List it under `parameters` or `inputs`, or as `time`.")

@@ -104,6 +104,14 @@ class Reactions:
         force = base.R @ wrench[3:]
         return Wrench(force, base.R @ wrench[:3] + ca.cross(base.p - point, force))
 
+    def own_rates(self) -> ca.SX:
+        """Of the forces' own states."""
+        return self.with_loads(column(*(one.rate for one in self.equations.evolutions.values())))
+
+    def own_starts(self) -> ca.SX:
+        """Of the forces' own states."""
+        return self.with_loads(column(*(one.start for one in self.equations.evolutions.values())))
+
     def with_loads(self, expression: ca.SX) -> ca.SX:
         """An expression from a force's `evolve`, with the joint loads that it asked for put in."""
         asked = [pair for one in self.equations.loadings.values() for pair in one.motion.loads.items()]

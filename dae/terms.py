@@ -97,10 +97,11 @@ def open_terms(built: Equations, named: Named) -> dict[str, Any]:
         "kinetic": equations.kinetic_energy,
         "potential": equations.potential_energy,
     }
-    inputs = [name if u.numel() == 1 else f"{name}[{k}]" for name, u in model.inputs.items() for k in range(u.numel())]
     single = {block.name for block in rows.blocks if len(block.holonomic) == 1}
     row_names = [o.name if o.name in single else name for o, name in zip(rows.owners, rows.names, strict=True)]
-    names = Names(named.q_names, named.v_names, row_names, list(equations.evolutions), inputs, list(model.parameters))
+    names = Names(
+        named.q_names, named.v_names, row_names, list(equations.evolutions), model.input_names, list(model.parameters)
+    )
     own = {key: symbols(getattr(names, key)) for key in "sup"}
     expressions = ca.substitute(
         named.express(*found.values()), [equations.s, equations.u, equations.p], [*own.values()]

@@ -136,7 +136,7 @@ def _groups(run: Results) -> Iterator[tuple[str, Group]]:
         yield f"{name}.reaction", Group("reaction", units_of, partial(run.table, "reaction", name, loads=True))
     for name, part in (model.constraints | model.forces).items():
         yield group(name, "force", _vector("force.", "N"))
-        if (acted := next((other for _, section, other in part.references() if section == "joints"), None)) is not None:
+        for acted in part.named("joints")[:1]:
             labels, units = _rates(model.joints[acted])
             efforts = [_EFFORT.get(unit, "") for unit in units]
             yield group(name, "effort", _entries("effort", efforts, labels))

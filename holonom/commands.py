@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 import holonom as hn
-from topology import Array, ModelError, look_up, suggestion
+from topology import Array, ModelError, look_up, suffix, suggestion
 
 from . import columns
 from .cli import FAILED, INTERRUPTED, describe, examples, tell
 from .options import MOST_OUTPUTS
-from .presenting import ANIMATIONS, TABLES, suffix
+from .presenting import ANIMATIONS, TABLES
 
 _PLOTS = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp")
 

@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 
-from topology import ModelError, listing, replacing
+from topology import replacing, suffix
 
 from . import columns
 
@@ -22,13 +21,6 @@ type View = Literal["xy", "xz", "yz", "3d"] | None
 
 TABLES = (".csv", ".npz")
 ANIMATIONS = (".html", ".htm", ".gif")
-
-
-def suffix(path: File, known: Sequence[str]) -> str:
-    """The ending of a file's name, if it is a known one."""
-    if (ending := Path(path).suffix.lower()) not in known:
-        raise ModelError(f"Cannot tell the format of {os.fspath(path)!r}. End its name with one of {listing(known)}.")
-    return ending
 
 
 class Presenting:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dae import Inputs, Record, Signals, Start, Tracker, finite, require_increasing
-from topology import Array, Ball, Mechanism, Model, ModelError, blame, look_up, title
+from topology import Array, Ball, Mechanism, Model, ModelError, blame, look_up, quaternions, title, unflipped
 
 from . import starts
 from .engine import Engine
@@ -92,15 +92,11 @@ def _own(model: Model, name: str, values: Array) -> Array:
     if not isinstance(moves[-1], Ball):
         return values
     first = sum(move.nq for move in moves[:-1])
-    turn = values[:, first:]
-    if turn.shape[1] == 3:
-        half = np.linalg.norm(turn, axis=1, keepdims=True) / 2
-        turn = np.hstack([np.cos(half), np.sinc(half / np.pi) * turn / 2])
+    turn = quaternions(values[:, first:]) if values.shape[1] == first + 3 else values[:, first:]
     lengths = np.linalg.norm(turn, axis=1)
     with blame(title("joints", name)):
         model.joints[name].read(values[abs(lengths - 1).argmax()])
-    signs = np.cumprod([1, *np.where((turn[1:] * turn[:-1]).sum(axis=1) < 0, -1, 1)])
-    return np.hstack([values[:, :first], turn * (signs / lengths)[:, None]])
+    return np.hstack([values[:, :first], unflipped(turn) / lengths[:, None]])
 
 
 def _first_pose(engine: Engine, coordinates: Mapping[str, Array], p: Array, t: float) -> Array:

@@ -85,7 +85,7 @@ def assert_energy_balance(run: Trajectory, limit: float | None = None) -> None:
             f"The energy depends on {next(iter(run.engine.equations.evolutions))!r}, a force's own state, which joint "
             "coordinates do not give. Check these states against a mechanism without that force."
         )
-    weight = model.mass * float(np.linalg.norm(model.value(model.gravity, run.record.p))) * model.size
+    weight = model.mass * model.falling(run.record.p) * model.size
     creep = model.mass * (model.size * _pace(run)) ** 2
     rest = 1e-2 * weight + 1e-6 * abs(energy.potential).max() + 1e-9 * creep  # one that stands still has errors too
     scale = max(abs(energy.kinetic).max(), np.ptp(energy.potential), abs(energy.work).max(), rest)
@@ -195,7 +195,7 @@ def _pace(run: Results) -> float:
     """A typical rate [1/s], which is not zero even at rest."""
     equations, model, t = run.engine.equations, run.engine.model, run.record.t
     rates = run.record.x[:, equations.q.numel() :][:, : equations.v.numel()] / equations.v_units
-    falling = np.sqrt(np.linalg.norm(model.value(model.gravity, run.record.p)) / model.size)
+    falling = np.sqrt(model.falling(run.record.p) / model.size)
     return float(max(abs(np.nan_to_num(rates)).max(initial=0), falling, 1 / (t[-1] - t[0]) if len(t) > 1 else 0))
 
 

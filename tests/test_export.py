@@ -191,7 +191,7 @@ def test_the_saved_function_loads_in_casadi(tmp_path):
         (lambda system: system.dae("ggl", pole=3), "no gains"),
         (lambda system: system.dae(start={"pivot0": np.pi / 2}), "singular pose of the loop"),
         (lambda system: system.dae().at([0, 0]), "x must have 6 entries"),
-        (lambda system: system.dae().save(ROOT / "dae.txt"), r"\.c or \.casadi"),
+        (lambda system: system.dae().save(ROOT / "dae.txt"), "'.c', '.casadi'"),
         (lambda system: system.dae().reach([0] * 6, hn.AnyState(positions={"middle": [5, 0, 0]})), "of 'middle'"),
     ],
 )

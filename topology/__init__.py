@@ -1,10 +1,10 @@
 """The mechanism as a graph of bodies and joints; its spanning tree; its kinematics."""
 
 from . import fields, spatial, splines
-from .axial_joints import AxialJoint, Cylindrical, Helical, Planar, Prismatic, Revolute, Universal
+from .axial_joints import Cylindrical, Helical, Planar, Prismatic, Revolute, Universal
 from .ball_joints import Floating, Free, Spherical
-from .chart import Chart
-from .errors import ModelError, listing, look_up, suggestion
+from .chart import Chart, quaternions, unflipped
+from .errors import ModelError, listing, look_up, require_table, suggestion
 from .fields import Array
 from .joint_space import JointSpace
 from .joints import Fixed, Joint
@@ -14,26 +14,24 @@ from .model import Model
 from .motion import Motion, Port, Slot, Wrench, split, subspace
 from .moves import Ball, Move, Slide, Turn
 from .numeric import Numeric
-from .parts import GROUND, Body, Distribution, Part, Point, Shape, Solid, blame, title
+from .parts import GROUND, Body, Part, Point, Shape, blame, title
 from .rail import Rail
-from .saving import replacing
+from .saving import replacing, suffix
 from .solids import Box, Cylinder, PointMasses, Rod, Sphere
 from .spatial import Pose, column
 from .splines import Spline
-from .tracing import arity, traced
-from .tree import Node, Phantom, Tree, spanning_tree
+from .tracing import arity, require_number, traced
+from .tree import Node, Phantom, spanning_tree
 
 __all__ = [
     "GROUND",
     "Array",
-    "AxialJoint",
     "Ball",
     "Body",
     "Box",
     "Chart",
     "Cylinder",
     "Cylindrical",
-    "Distribution",
     "Fixed",
     "Floating",
     "Free",
@@ -63,11 +61,9 @@ __all__ = [
     "Shape",
     "Slide",
     "Slot",
-    "Solid",
     "Sphere",
     "Spherical",
     "Spline",
-    "Tree",
     "Turn",
     "Universal",
     "Wrench",
@@ -77,13 +73,18 @@ __all__ = [
     "fields",
     "listing",
     "look_up",
+    "quaternions",
     "replacing",
+    "require_number",
+    "require_table",
     "spanning_tree",
     "spatial",
     "splines",
     "split",
     "subspace",
+    "suffix",
     "suggestion",
     "title",
     "traced",
+    "unflipped",
 ]

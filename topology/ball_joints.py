@@ -6,6 +6,7 @@ from typing import ClassVar, override
 import casadi as ca
 import numpy as np
 
+from .chart import quaternions
 from .errors import ModelError
 from .fields import Array, Position
 from .joints import Joint
@@ -107,5 +108,4 @@ class Free(Floating):
 
     @override
     def read(self, coordinate: Array) -> Array:
-        half = np.linalg.norm(coordinate[3:]) / 2
-        return np.concatenate([coordinate[:3], [np.cos(half)], np.sinc(half / np.pi) * coordinate[3:] / 2])
+        return np.concatenate([coordinate[:3], quaternions(coordinate[3:])])

@@ -29,9 +29,7 @@ class Chart:
         moved = q.copy()
         moved[self.plain_q] += change[self.plain_v]
         if self.ball_q.size:
-            half = np.linalg.norm(change[self.ball_v], axis=1, keepdims=True) / 2
-            turn = np.hstack([np.cos(half), np.sinc(half / np.pi) * change[self.ball_v] / 2])
-            moved[self.ball_q] = _product(turn, q[self.ball_q])
+            moved[self.ball_q] = _product(quaternions(change[self.ball_v]), q[self.ball_q])
         return moved
 
     def difference(self, target: Array, q: Array) -> Array:
@@ -49,6 +47,19 @@ class Chart:
         """Poses scattered about q, the same ones every time."""
         scatter = np.random.default_rng(0).uniform(-spread, spread, (count, len(self.slides)))
         return [self.moved(q, change) for change in scatter * self.scales(size)[1]]
+
+
+def quaternions(turns: Array) -> Array:
+    """Of rotation vectors, which lie along the last axis."""
+    half = np.linalg.norm(turns, axis=-1, keepdims=True) / 2
+    return np.concatenate([np.cos(half), np.sinc(half / np.pi) * turns / 2], axis=-1)
+
+
+def unflipped(series: Array) -> Array:
+    """Rows of quaternions, each with the sign that brings it nearest to the one before."""
+    flips = np.where((series[1:] * series[:-1]).sum(axis=1) < 0, -1.0, 1.0)
+    signs: Array = np.cumprod(np.append(1.0, flips))
+    return series * signs[:, None]
 
 
 def _product(a: Array, b: Array) -> Array:

@@ -30,3 +30,10 @@ def look_up[T](table: Mapping[str, T], name: object, what: str) -> T:
     if isinstance(name, str) and name in table:
         return table[name]
     raise ModelError(f"There is no {what} {name!r}. {suggestion(name, table)}")
+
+
+def require_table[T](given: Mapping[str, T] | None, what: str, keys: str = "names") -> Mapping[str, T]:
+    """A user's dict, which may be left out."""
+    if given is not None and not isinstance(given, Mapping):
+        raise ModelError(f"Give the {what} as a dict from {keys} to values, not {type(given).__name__}.")
+    return given or {}

@@ -1,6 +1,5 @@
 """Placing the parts of one mechanism in another, under new names."""
 
-import reprlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -59,7 +58,7 @@ class Inclusion:
         self.inner, self.row, self.attach = inner.copy(), row, dict(attach)
         self.names = {section: {name: prefix + name for name in parts} for section, parts in inner.sections.items()}
         parts = [part for section in inner.sections.values() for part in section.values()]
-        named = [name for part in parts for _, section, name in part.references() if section == "bodies"]
+        named = [name for part in parts for name in part.named("bodies")]
         for own, other in attach.items():
             look_up(dict.fromkeys([GROUND, *inner.bodies, *named]), own, "included body")
             self.names["bodies"][own] = fields.Names("bodies").clean(other)
@@ -187,10 +186,3 @@ class _View:
     def _back(self, joint: str, values: ca.SX) -> ca.SX:
         own = self._inclusion.inner.joints.get(joint) or self._motion.model.joints[joint]
         return turned(values, self._X.R.T) if own.world_rates else values
-
-
-def require_table(value: object, what: str) -> Mapping[str, Any]:
-    """`value`, or an empty table for None."""
-    if value is not None and not isinstance(value, Mapping):
-        raise ModelError(f"{what!r} must be a dict, not {reprlib.repr(value)}.")
-    return value or {}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import tomli_w
 
 from . import fields, graphs, including
-from .errors import ModelError, look_up, suggestion
+from .errors import ModelError, look_up, require_table, suggestion
 from .joints import Joint
 from .parts import GROUND, SECTIONS, Part, Point, Shape, Solid, blame, part_from_table, part_to_table, title
 from .saving import replacing
@@ -135,7 +135,7 @@ class Mechanism:
         with blame(f"Cannot include {other.name!r} as {prefix!r}:"):
             known = other.parameters | self.parameters
             row = including.placement(known, at=at, orientation=orientation, axis=axis, angle=angle)
-            tables = including.require_table(attach, "attach"), including.require_table(parameters, "parameters")
+            tables = require_table(attach, "bodies to `attach`"), require_table(parameters, "parameters")
             inclusion, grown = including.Inclusion(self, other, prefix, row, *tables), self.copy()
             grown.parameters = inclusion.parameters
             for name, part in inclusion.parts():

@@ -85,6 +85,16 @@ class Model:
                 part.evaluated(values)
         return np.array(list(values.values()), float)
 
+    @property
+    def input_names(self) -> list[str]:
+        """Of each entry of u."""
+        sizes = {name: symbol.numel() for name, symbol in self.inputs.items()}
+        return [name if size == 1 else f"{name}[{k}]" for name, size in sizes.items() for k in range(size)]
+
+    def falling(self, p: Array | None = None) -> float:
+        """The strength of gravity [m/s²]."""
+        return float(np.linalg.norm(self.value(self.gravity, p)))
+
     @cached_property
     def masses(self) -> dict[str, float]:
         """Each body's mass [kg] at the default parameters."""
@@ -120,7 +130,7 @@ class Model:
         places += [frame.p for frames in self.frames.values() for frame in frames]
         sections = self.mechanism.sections
         parts = [*sections["constraints"].values(), *sections["forces"].values()]
-        used = {name for part in parts for _, section, name in part.references() if section == "points"}
+        used = {name for part in parts for name in part.named("points")}
         places += [point.at for name, point in self.points.items() if name in used]  # markers are not the machine
         for part in (*self.joints.values(), *self.constraints.values()):
             for _, holds, value in part.values():

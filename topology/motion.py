@@ -139,6 +139,10 @@ class Motion:
         """The velocity symbols of all ports."""
         return column(*(port.speed for port in self.ports.values()))
 
+    def by_speeds(self, expression: ca.SX) -> ca.SX:
+        """The Jacobian of an expression by `speeds`."""
+        return ca.jacobian(expression, self.speeds) if self.ports else ca.SX(expression.numel(), 0)
+
     def by_port(self, matrix: ca.SX) -> list[tuple[Port, ca.SX]]:
         """Resolved columns, one for each entry of `speeds`, as columns for each port's slot. Zeros are left out."""
         blocks, first = [], 0

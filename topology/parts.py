@@ -82,6 +82,10 @@ class Part:
             if isinstance(holds, Names):
                 yield from ((key, holds.section, name) for name in fields.leaves(value))
 
+    def named(self, section: str) -> list[str]:
+        """The parts of one section that this one names."""
+        return [name for _, other, name in self.references() if other == section]
+
     def parameters(self) -> set[str]:
         """The names of the parameters that this part uses."""
         numbers = (value for _, holds, value in self.values() if isinstance(holds, Numbers))

@@ -3,9 +3,11 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+
+from .errors import ModelError, listing
 
 
 @contextmanager
@@ -26,3 +28,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def suffix(path: str | os.PathLike[str], known: Sequence[str]) -> str:
+    """The ending of a file's name, if it is a known one."""
+    if (ending := Path(path).suffix.lower()) not in known:
+        raise ModelError(f"Cannot tell the format of {os.fspath(path)!r}. End its name with one of {listing(known)}.")
+    return ending

@@ -21,10 +21,10 @@ def arity(function: Callable[..., Any]) -> int:
     return sum(one.default is one.empty and one.kind <= one.POSITIONAL_OR_KEYWORD for one in parameters)
 
 
-def traced(function: Callable[..., Any], *arguments: object, form: str, size: int | None = None) -> ca.SX:
-    """What `function` returns for symbols, as a column. `form`, such as "f(t)", says in messages how to write it."""
+def traced(function: Callable[..., Any], size: int | None = None, **arguments: object) -> ca.SX:
+    """The `size` numbers that a function returns. It gets as many of the `arguments` as it needs, and at least one."""
     try:
-        returned = function(*arguments)
+        returned = function(*list(arguments.values())[: max(1, arity(function))])
         if returned is None:
             raise ModelError("its function returns nothing. Add a `return`.")
         value = column(returned)
@@ -32,12 +32,18 @@ def traced(function: Callable[..., Any], *arguments: object, form: str, size: in
         raise
     except (TypeError, RuntimeError, NotImplementedError, ValueError, AttributeError) as error:
         said = str(error).strip().splitlines()[-1:] or [type(error).__name__]
+        forms = " or ".join(f"f({', '.join(list(arguments)[: count + 1])})" for count in range(len(arguments)))
         raise ModelError(
             f"its function fails on CasADi symbols ({said[0]}). "
-            f"Write it as {form} with CasADi's functions, and casadi.if_else in place of `if`."
+            f"Write it as {forms} with CasADi's functions, and casadi.if_else in place of `if`."
         ) from error
     if size is not None and value.numel() != size:
         raise ModelError(f"its function must return {size} number(s), not {value.numel()}.")
-    if holds_nan(value):
-        raise ModelError("its function is not a number. Use CasADi's functions (casadi.sin), not those of math.")
+    require_number(value, "its function")
     return value
+
+
+def require_number(expression: ca.SX, subject: str) -> None:
+    """Raises ModelError if `math` or `float` has made NaN of a symbol."""
+    if holds_nan(expression):
+        raise ModelError(f"{subject} is not a number. Use CasADi's functions (casadi.sin), not those of math.")

@@ -21,8 +21,7 @@ _NEWTON = 8
 
 def motor_joints(model: Model) -> dict[str, str]:
     """The joint of each input that acts in one."""
-    forces = {name: model.forces[name] for name in model.inputs}
-    return {name: joint for name, one in forces.items() for _, kind, joint in one.references() if kind == "joints"}
+    return {name: joint for name in model.inputs for joint in model.forces[name].named("joints")}
 
 
 class Moving(NamedTuple):
@@ -150,10 +149,8 @@ class Actuation:
     def _evolve(self) -> ca.Function:
         """The forces' own states after a step of implicit Euler or, if the step is zero, at their start."""
         equations, reactions, h = self.equations, Reactions(self.equations), ca.SX.sym("h")
-        s, last, evolutions = equations.s, ca.SX.sym("last", equations.s.numel()), equations.evolutions.values()
-        rate, start = (
-            reactions.with_loads(column(*(getattr(one, key) for one in evolutions))) for key in ("rate", "start")
-        )
+        s, last = equations.s, ca.SX.sym("last", equations.s.numel())
+        rate, start = reactions.own_rates(), reactions.own_starts()
         residual = ca.if_else(h > 0, s - last - h * rate, s - start)
         slope = ca.jacobian(residual, s) + ca.SX(ca.Sparsity.diag(s.numel()), 0)
         newton, found = ca.densify(s - ca.qr_solve(residual, *ca.qr_sparse(slope, True), False)), last

@@ -137,12 +137,11 @@ def linearise(
     units = (scales * np.concatenate([tangent.units, tangent.units, np.ones(len(point.s))]))[chosen]
     shapes = full.turn.T @ basis[:n] * tangent.units[:, None] / units
     names = [*_labels(tangent, rates=False), *_labels(tangent, rates=True), *tangent.equations.evolutions]
-    inputs = [name if u.numel() == 1 else f"{name}[{k}]" for name, u in model.inputs.items() for k in range(u.numel())]
     return Linearization(
         pace * A * units[:, None] / units,
         B * units[:, None],
         tuple(names[k] for k in chosen),
-        tuple(inputs),
+        tuple(model.input_names),
         steady,
         {name: shapes[own] for name, own in space.rates.items() if own.stop > own.start},
     )
@@ -151,7 +150,7 @@ def linearise(
 def _pace(tangent: Tangent, point: Operating, A: Array) -> float:
     """The quickest rate in the dynamics [1/s]. Gravity counts even where it cancels, as its rounding remains."""
     model, n = tangent.model, len(point.V)
-    falling = float(np.linalg.norm(model.value(model.gravity, point.p))) / model.size
+    falling = model.falling(point.p) / model.size
     stiffness, damping = (abs(A[n : 2 * n, first : first + n]).max(initial=0) for first in (0, n))
     return float(max(np.sqrt(max(stiffness, falling)), damping))
 

@@ -8,7 +8,7 @@ import casadi as ca
 import numpy as np
 
 from constraints import Aim
-from topology import Array, Model, ModelError, Numeric, blame, column, spatial, traced
+from topology import Array, Model, ModelError, Numeric, blame, column, spatial, traced, unflipped
 
 from ..running.signals import Samples, finite
 from .jets import Jets, between, splined
@@ -89,7 +89,7 @@ def _traced(model: Model, aim: Aim, function: Callable[..., Any]) -> ca.SX:
         value = function(t)
         return value.T if isinstance(value, ca.SX | ca.DM | np.ndarray) else value
 
-    value = traced(by_rows, model.t, form="f(t)")
+    value = traced(by_rows, t=model.t)
     if value.numel() not in (sizes := dict.fromkeys(int(np.prod(shape)) for shape in _shapes(model, aim))):
         raise ModelError(f"its function must return {' or '.join(map(str, sizes))} number(s), not {value.numel()}.")
     return _target(model, aim, value)
@@ -140,5 +140,5 @@ def _continuous(model: Model, aim: Aim, values: Array) -> Array:
         flaws = abs(matrices @ matrices.mT - np.eye(3)).max(axis=(1, 2)) + (np.linalg.det(matrices) < 0)
     if flaws.max() > 1e-2:
         raise ModelError("that is no rotation. Give a unit quaternion (w, x, y, z) or, for a body, a rotation matrix.")
-    turns[1:] *= np.where((turns[1:] * turns[:-1]).sum(axis=1) < 0, -1.0, 1.0).cumprod()[:, None]
+    turns[:] = unflipped(turns)
     return targets

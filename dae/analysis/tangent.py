@@ -77,7 +77,7 @@ class Tangent:
             )
         )
         q, v, near = space.to_tree(equations.kinematics)
-        s_dot = Reactions(equations).with_loads(column(*(one.rate for one in equations.evolutions.values())))
+        s_dot = Reactions(equations).own_rates()
         expressions = [equations.balance, rows.g_dot, equations.g_ddot, s_dot]
         balance, *others = ca.substitute(
             expressions if law is None else ca.substitute(expressions, [equations.u], [equations.u + law]),

@@ -13,6 +13,7 @@ from topology import Array, ModelError, Motion, Numeric, column, listing
 
 from ..equations import Equations
 from ..named import Named
+from .jets import splined
 
 _STRIDE = 0.05  # radians, or sizes: the longest step over which the missing coordinates are followed
 _MOST_STRIDES = 200  # between two samples
@@ -96,9 +97,7 @@ class Tracker:
 
     def velocities(self, t: Array, q: Array, rates: Mapping[str, Array], p: Array) -> Array:
         """The given rates; for other given joints, their coordinates' slopes; for the rest, what fits the loops."""
-        from scipy.interpolate import make_interp_spline
-
-        slopes = make_interp_spline(t, q, k=min(5, len(t) - 1))(t, nu=1) if len(t) > 1 else np.zeros_like(q)
+        slopes = splined(t, q)[:, 1] if len(t) > 1 else np.zeros_like(q)
         v = self.from_slopes(q, slopes, p)
         for name, values in rates.items():
             v[:, self.places[name].v] = values

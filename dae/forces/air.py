@@ -6,12 +6,11 @@ from typing import Any, override
 
 import casadi as ca
 
-from topology import Motion, spatial
+from topology import Motion, spatial, traced
 from topology.fields import BodyName, Direction, NotNegative, Number, Position, Vector
 
 from .body_forces import site
 from .kinds import Force, Load
-from .laws import traced
 from .touching import TINY
 
 

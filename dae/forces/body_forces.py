@@ -6,11 +6,10 @@ from typing import Any, Literal, override
 
 import casadi as ca
 
-from topology import Model, ModelError, Motion, Pose, spatial
+from topology import Model, ModelError, Motion, Pose, spatial, traced
 from topology.fields import BodyName, Direction, Position, Vector
 
 from .kinds import Force, Load
-from .laws import traced
 
 
 def site(motion: Motion, body: str, at: ca.SX | None) -> Pose:

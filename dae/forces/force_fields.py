@@ -7,12 +7,11 @@ from typing import Annotated, Any, override
 
 import casadi as ca
 
-from topology import GROUND, ModelError, Motion
+from topology import GROUND, ModelError, Motion, traced
 from topology.fields import ANY_LENGTH, BodyName, Names, NotNegative, Position
 
 from .body_forces import site
 from .kinds import Force, Load
-from .laws import traced
 
 _MOST_ATTRACTING = 300
 

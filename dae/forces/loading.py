@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import casadi as ca
 
-from topology import Kinematics, Model, ModelError, Motion, Port, Slot, blame, column, spatial, title
+from topology import Kinematics, Model, ModelError, Motion, Port, Slot, blame, column, require_number, title
 
 from .kinds import Evolution, Force
 
@@ -35,7 +35,7 @@ def loading(kinematics: Kinematics, name: str, force: Force) -> Loading:
 def inertial_joints(model: Model) -> set[str]:
     """The joints that need coordinates of their own, because some force's kinetic energy may use them."""
     forces = (force for force in model.forces.values() if type(force).kinetic_energy is not Force.kinetic_energy)
-    return {name for force in forces for _, section, name in force.references() if section == "joints"}
+    return {name for force in forces for name in force.named("joints")}
 
 
 def kinetic_energy(kinematics: Kinematics) -> ca.SX:
@@ -54,18 +54,14 @@ def _loading(name: str, force: Force, motion: Motion) -> Loading:
         raise ModelError("an energy must be one number, and each effort must have the size of its velocity.")
     velocities, efforts = column(*(pair[0] for pair in pairs)), column(*(pair[1] for pair in pairs))
     evolutions = {key: [column(entry) for entry in evolution] for key, evolution in force.evolve(motion).items()}
-    gaps, speeds = column(*force.gaps(motion)), motion.speeds
-    if spatial.holds_nan(column(V, T, efforts)):
-        raise ModelError("its value is not a number. Use CasADi's functions (casadi.sin), not those of math.")
+    gaps, speeds, by_speeds = column(*force.gaps(motion)), motion.speeds, motion.by_speeds
+    require_number(column(V, T, efforts), "its value")
     if missing := motion.states.keys() - evolutions.keys():
         raise ModelError(f"its `evolve` does not describe the state {min(missing)!r}. Add it.")
     if motion.loads and ca.depends_on(column(V, efforts), column(*motion.loads.values())):
         raise ModelError("only `evolve` may use a joint's load. Follow the load with a state, and use that.")
     if ca.depends_on(V, speeds):
         raise ModelError("a potential cannot depend on velocities. Give that part as a load.")
-
-    def by_speeds(expression: ca.SX) -> ca.SX:
-        return ca.jacobian(expression, speeds) if motion.ports else ca.SX(expression.numel(), 0)
 
     pull = efforts.T @ by_speeds(velocities) - by_speeds(motion.derivative(V))
     power = (efforts.T @ by_speeds(velocities)) @ speeds + ca.jacobian(V - T, motion.time)

@@ -14,7 +14,7 @@ _STANDARD_GRAVITY = 9.81  # m/s²: a weightless model has no time scale of its o
 
 def pace(model: Model) -> float:
     """A typical rate [1/s]: that of a pendulum as long as the mechanism."""
-    return float(np.sqrt((np.linalg.norm(model.value(model.gravity)) or _STANDARD_GRAVITY) / model.size))
+    return float(np.sqrt((model.falling() or _STANDARD_GRAVITY) / model.size))
 
 
 @lru_cache(maxsize=1)

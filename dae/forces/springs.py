@@ -8,7 +8,7 @@ from typing import Annotated, Any, get_args, override
 import casadi as ca
 import numpy as np
 
-from topology import Array, ModelError, Motion, Pose, column, spatial
+from topology import Array, ModelError, Motion, Pose, column, spatial, traced
 from topology.fields import (
     ANY_LENGTH,
     Direction,
@@ -23,7 +23,6 @@ from topology.fields import (
 )
 
 from .kinds import Force, Load, Span, check_ends
-from .laws import traced
 from .touching import TINY
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from constraints import RANK_TOLERANCE
+from constraints import RANK_TOLERANCE, null_space
 from topology import Array, Ball, Numeric, column
 
 from .export import Export
@@ -115,7 +115,9 @@ class Boundary:
                 [*range(len(x)), *(len(x) + k for k in design)],
             )
             sizes = _sizes(jacobian[:, columns])
-            left, values, _ = np.linalg.svd(jacobian[:, columns] / sizes[:, None] @ _tangents(held[:, columns]))
+            left, values, _ = np.linalg.svd(
+                jacobian[:, columns] / sizes[:, None] @ null_space(held[:, columns], RANK_TOLERANCE)
+            )
             weights = left[:, : np.count_nonzero(values > 10 * RANK_TOLERANCE)].T / sizes
             held = np.vstack([held, weights @ jacobian])
             found.append((sizes, weights))
@@ -130,7 +132,7 @@ class Boundary:
 
     def tangents(self, x: Array, t: float) -> Array:
         """Columns that span the changes of a state that keep the invariants."""
-        return self.scales[:, None] * _tangents(self._at(self._invariants, x, t)[1][:, : len(x)])
+        return self.scales[:, None] * null_space(self._at(self._invariants, x, t)[1][:, : len(x)], RANK_TOLERANCE)
 
     def projected(self, x: Array, t: float) -> Array:
         """A state nearby that holds the invariants. A wrong velocity does not move the pose."""
@@ -198,8 +200,3 @@ def combined(weights: Array, residual: ca.SX) -> ca.SX:
 def _sizes(jacobian: Array, floor: float = 1e-8) -> Array:
     norms = np.linalg.norm(jacobian, axis=1)
     return np.maximum(norms, floor * norms.max() if norms.max(initial=0) > 1e-14 else 1.0)
-
-
-def _tangents(jacobian: Array) -> Array:
-    _, values, right = np.linalg.svd(jacobian)
-    return right[np.count_nonzero(values > RANK_TOLERANCE) :].T

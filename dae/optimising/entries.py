@@ -5,7 +5,7 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from topology import Array, Ball, Kinematics, Model, Numeric
+from topology import Array, Ball, Kinematics, Numeric
 
 from ..equations import Equations
 from ..gains import Tuning
@@ -59,12 +59,6 @@ def _suffixes(kinematics: Kinematics, joint: str | None, index: int) -> list[str
         return [""]
     labels = kinematics.model.joints[joint].labels or range(sum(counts))
     return [f".{label}" for label in labels[sum(counts[:place]) : sum(counts[: place + 1])]]
-
-
-def input_names(model: Model) -> tuple[str, ...]:
-    """Of u."""
-    sizes = {name: symbol.numel() for name, symbol in model.inputs.items()}
-    return tuple(name if size == 1 else f"{name}[{k}]" for name, size in sizes.items() for k in range(size))
 
 
 def typical_energy(equations: Equations, tuning: Tuning) -> float:

@@ -3,12 +3,11 @@
 import os
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 
 import casadi as ca
 import numpy as np
 
-from topology import Array, Ball, ModelError, Numeric, column, replacing
+from topology import Array, Ball, Numeric, column, replacing, suffix
 
 from ..dynamics import Dynamics
 from ..formulations import SEMI_EXPLICIT, semi_explicit
@@ -16,7 +15,7 @@ from ..gains import Tuning
 from ..running.simulation import Record
 from ..stabilised import Stabilised
 from .choosing import free_entries, lasting_rows
-from .entries import Names, Scales, input_names, input_scales, state_names, typical_energy
+from .entries import Names, Scales, input_scales, state_names, typical_energy
 
 EXPORTABLE = (*SEMI_EXPLICIT, "minimal")
 
@@ -164,7 +163,7 @@ class Export:
         alg = [*(invariants[k] for k in self.solved_for), *(f"{name}.balance" for name in v), *of(self.rows, "held")]
         alg += of(self.form.positions, "position")
         x = tuple(whole[k] for k in self.independent)
-        return Names(x, tuple(z), input_names(model), tuple(model.parameters), tuple(alg))
+        return Names(x, tuple(z), tuple(model.input_names), tuple(model.parameters), tuple(alg))
 
     @cached_property
     def scales(self) -> Scales:
@@ -186,11 +185,9 @@ class Export:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes standalone C (.c) or the serialised `function` (.casadi)."""
-        suffix = Path(path).suffix.lower()
-        if suffix not in (".c", ".casadi"):
-            raise ModelError(f"Cannot tell the format of {os.fspath(path)!r}. End its name in .c or .casadi.")
+        as_c = suffix(path, (".c", ".casadi")) == ".c"
         with replacing(path) as scratch:
-            if suffix == ".c":
+            if as_c:
                 scratch.write_text(self._c_source(), encoding="utf-8")
             else:  # what CasADi's own `save` writes, which passes over a failed write in silence
                 serializer = ca.StringSerializer()

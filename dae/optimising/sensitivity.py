@@ -78,7 +78,7 @@ def may_jump(export: Export, law: ca.SX) -> bool:
 def with_own_states(export: Export, law: ca.SX) -> ca.Function:
     """(x, u, p) → x with the forces' own states at their start values, which may depend on their own loads."""
     equations, (x, _, u, p, t) = export.equations, export.symbols
-    starts = Reactions(equations).with_loads(column(*(one.start for one in equations.evolutions.values())))
+    starts = Reactions(equations).own_starts()
     starts = export.explicit(ca.substitute(starts, equations.lam, export.form.lam))[0]
     (starts,) = ca.substitute([ca.substitute(starts, u, u + law)], [t], [ca.SX(export.t0)])
     known, count = column(equations.q, equations.v, u, p), equations.s.numel()

@@ -9,9 +9,7 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
-from topology import Array, Kinematics, ModelError, Motion, blame, look_up
-
-from ..forces.laws import traced
+from topology import Array, Kinematics, ModelError, Motion, blame, look_up, traced
 
 type Inputs = Mapping[str, Any]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from constraints import Aim, Aims, Given
 from dae import Actuation, Corrector, Following, Inputs, Motor, Record, Stage, Start, paths
-from topology import Array, ModelError, listing
+from topology import Array, ModelError, listing, require_table
 
 from .. import options, starts
 from ..results import Results, State, Trajectory
@@ -168,9 +168,7 @@ class Prescribing(Simulating):
         parameters: Parameters | None = None,
     ) -> State:
         """Inverse dynamics at one instant: `state` with the efforts for `accelerations`, by joint or point."""
-        if not isinstance(accelerations, Mapping):
-            raise ModelError(f"Give the accelerations as a dict by name, not {type(accelerations).__name__}.")
-        return self._instant(state, accelerations, motors, inputs, parameters)
+        return self._instant(state, require_table(accelerations, "accelerations"), motors, inputs, parameters)
 
     def _instant(
         self,
@@ -264,7 +262,5 @@ def _deviations(given: Mapping[str, float] | None, measured: Mapping[str, object
 
 
 def _aimed(**tables: Given | None) -> dict[Aim, Any]:
-    for kind, table in tables.items():
-        if table is not None and not isinstance(table, Mapping):
-            raise ModelError(f"Give the {kind}s as a dict from names to values, not {type(table).__name__}.")
-    return {Aim(kind, name): path for kind, table in tables.items() for name, path in (table or {}).items()}  # type: ignore[arg-type]
+    given = {kind: require_table(table, f"{kind}s") for kind, table in tables.items()}
+    return {Aim(kind, name): path for kind, table in given.items() for name, path in table.items()}  # type: ignore[arg-type]

@@ -8,7 +8,7 @@ import numpy as np
 
 from constraints import Given
 from dae import METHODS, SOLVERS, Checker, Guess, Outcome, Samples, SimulationError, Transcription, finite
-from topology import Array, ModelError, look_up
+from topology import Array, ModelError, look_up, require_table
 
 from ..options import choice, number
 from ..results import State, Trajectory
@@ -17,7 +17,7 @@ from .exported import Dae
 from .exporting import Exporting
 from .expressions import Expressions, keeping_joints
 from .goals import AnyState, Cycle, Wanted
-from .posing import Posed, Statement, duration_range, table
+from .posing import Posed, Statement, duration_range
 
 
 class Plan(Trajectory):
@@ -79,7 +79,7 @@ class OptimalControl:
             raise ModelError(f"Give a System, such as holonom.System(mechanism), not {type(system).__name__}.")
         choice(method, tuple(METHODS), "method")
         choice(solver, SOLVERS, "solver")
-        self._method, self._solver, self._options = method, solver, table(options, "options")
+        self._method, self._solver, self._options = method, solver, require_table(options, "options")
         self._intervals, self._tolerance = (
             _count(intervals, "intervals", 10_000),
             number(tolerance, "tolerance", 1e-12, 1),
@@ -90,8 +90,8 @@ class OptimalControl:
         self._system = system
         span = duration_range(duration)
         start = AnyState() if start is None and isinstance(end, Cycle) else start
-        named = {name: _value(name, value) for name, value in table(values, "values").items()}
-        limits, design = table(limits, "limits"), table(design, "design")
+        named = {name: _value(name, value) for name, value in require_table(values, "values").items()}
+        limits, design = require_table(limits, "limits"), require_table(design, "design")
         statement = Statement(span, start, end, cost, final_cost, limits, design, named)
         state = system.begun_at(None if isinstance(start, AnyState) else start, parameters)
         pole, pace = 0.5 * self._intervals / span.guess, 3 / span.guess
@@ -182,7 +182,7 @@ class OptimalControl:
 
     def _values(self, changes: Given | None) -> Mapping[str, Array]:
         values = self._posed.statement.values
-        for name, given in table(changes, "values").items():
+        for name, given in require_table(changes, "values").items():
             count, value = len(look_up(values, name, "value")), _value(name, given)
             if len(value) != count:
                 raise ModelError(f"The value {name!r} has {count} number(s), not {len(value)}.")

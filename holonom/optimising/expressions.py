@@ -40,7 +40,7 @@ def traced(function: Callable[[Any], Any], now: Expressions, subject: str) -> ca
     if not callable(function):
         raise ModelError(f"{subject} must be a function such as `lambda now: now.rate(joint)`, not {function!r}.")
     try:
-        return topology.traced(function, now, form="f(now)")
+        return topology.traced(function, now=now)
     except CutJointError:
         raise
     except ModelError as error:

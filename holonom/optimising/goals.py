@@ -9,7 +9,7 @@ import numpy as np
 
 from constraints import Given
 from dae import Boundary, Condition, combined, finite, turn_between
-from topology import Array, ModelError, column, listing
+from topology import Array, ModelError, column, listing, require_table
 
 from .. import starts
 from ..results import State
@@ -101,9 +101,7 @@ class Goals:
     def _of_part(self, part: AnyState) -> list[Condition]:
         conditions = []
         for key, result in _RESULTS.items():
-            if not isinstance(given := getattr(part, key), Mapping):
-                raise ModelError(f"Give the {key} as a dict from names to values, not {type(given).__name__}.")
-            for name, value in given.items():
+            for name, value in require_table(getattr(part, key), key).items():
                 label = f"the {result} of {name!r}"
                 conditions.append(Condition(label, self._miss(result, name, value, label), self.design))
         if part.at_rest:

@@ -33,13 +33,6 @@ class Statement:
     values: Mapping[str, Array]
 
 
-def table(given: Mapping[str, Any] | None, what: str) -> Mapping[str, Any]:
-    """The dict, which may be left out."""
-    if given is not None and not isinstance(given, Mapping):
-        raise ModelError(f"Give the {what} as a dict by name, not {type(given).__name__}.")
-    return given or {}
-
-
 def duration_range(duration: Any) -> Range:
     """From a number, (low, high) or (low, guess, high)."""
     values = np.atleast_1d(finite(duration, "The duration's limits"))

@@ -10,10 +10,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from topology import replacing
+from topology import replacing, suffix
 
 from ..options import number
-from ..presenting import ANIMATIONS, suffix
+from ..presenting import ANIMATIONS
 from . import page
 from .drawing import expose, frame, stage, trace
 from .figures import INK

@@ -199,7 +199,7 @@ class Scene:
         roles: dict[Role, dict[str, Part]] = {"rod": self._model.constraints, "spring": self._model.forces}
         for role, parts in roles.items():
             for name, part in parts.items():
-                points = [point for _, section, point in part.references() if section == "points"]
+                points = part.named("points")
                 if len(points) > 1:
                     yield Item(role, name, INK, np.stack([self._run.position(point) for point in points], axis=1))
                 body, center, axis, radius = (vars(part).get(key) for key in ("body", "center", "axis", "radius"))
