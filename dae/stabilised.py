@@ -84,7 +84,7 @@ class Stabilised:
         if (pivots < 1e-2 * tuning.nominal).any():
             tuning = self.with_rows(tuning, self.independent(t, x, p), p)
             v_dot, _, pivots, _ = self.evaluate(t, x, u, p, gain_values(tuning, 0.0, 0.0))
-            tuning = self._by_start(tuning, pivots, t, x, p)
+        tuning = self._by_start(tuning, pivots, t, x, p)
         nq, units = equations.q.numel(), equations.kinematics.chart.scales(size)[1]
         rates, accelerations = x[nq : nq + len(units)] / units, np.nan_to_num(v_dot / units, posinf=0, neginf=0)
         falling = float(np.linalg.norm(model.value(model.gravity, p))) / size
@@ -94,7 +94,7 @@ class Stabilised:
 
     def _by_start(self, tuning: Tuning, pivots: Array, t: float, x: Array, p: Array) -> Tuning:
         """Lowers the nominal pivots that are small here through unequal inertias, and not through the geometry."""
-        low = (pivots < 1e-2 * tuning.nominal) & (tuning.active > 0)
+        low = (pivots < 0.1 * tuning.nominal) & (tuning.active > 0)
         if not low.any():
             return tuning
         firmness = abs(np.linalg.qr(self.jacobian(t, x, p)[tuning.active > 0].T, mode="r").diagonal()).min() ** 2
@@ -137,13 +137,23 @@ class Stabilised:
         """The tuning with the rows that are needed near x, where x itself may be a singular pose."""
         if tuning.active.all():
             return tuning
-        nq, nearby = self.equations.q.numel(), x.copy()
-        nearby[:nq] = self.equations.kinematics.chart.samples(x[:nq], tuning.size, 0.1, 1)[0]
+        equations, nq = self.equations, self.equations.q.numel()
         gains = gain_values(self.with_rows(tuning, np.ones(len(self.live)), p), 1e-8, 0.0, care=1)
-        for _ in range(30):
-            nearby = self._corrections(t, nearby, p, gains)[0]
-        active = self.independent(t, nearby, p)
-        return self.with_rows(tuning, active, p) if active.sum() > tuning.active.sum() else tuning
+        for spread in (0.1, 0.03, 0.01):
+            nearby = np.concatenate([equations.kinematics.chart.samples(x[:nq], tuning.size, spread, 1)[0], x[nq:]])
+            for _ in range(30):
+                nearby = self._corrections(t, nearby, p, gains)[0]
+            if abs(self.violations(t, nearby, p)[0]).max() < 1e-7:  # off the constraints, any rank may show
+                active = self.independent(t, nearby, p)
+                return self.with_rows(tuning, active, p) if active.sum() > tuning.active.sum() else tuning
+        return tuning
+
+    @cached_property
+    def violations(self) -> Numeric:
+        """g and ġ of the live rows over their scales, from t, x and p."""
+        equations, rows = self.equations, self.equations.rows
+        scaled = [values[self.live, 0] * ca.DM(1 / rows.scales[self.live]) for values in (rows.g, rows.g_dot)]
+        return Numeric.of([equations.t, equations.x, equations.p], scaled)
 
     def with_changing_rows(self, tuning: Tuning, p: Array) -> Tuning:
         """For redundant rows of which no one choice stays independent all the way."""

@@ -51,8 +51,8 @@ class Approach:
         if isinstance(fault, str) or fault is Fault.INTERRUPTED or self.scheme.chooses or self.stalls + stalled > 1:
             return None
         method = self.method
-        if self._multistep:
-            method = method._replace(stiff=True, gentle=method.gentle or stalled)
+        if self._multistep and stalled:
+            method = method._replace(stiff=True, gentle=True)
         if not len(self.tuning.active) or self.care == len(CARE) - 1:
             return replace(self, method=method) if method != self.method else None
         own, tuning = self.scheme.stabilised, self.fixed or self.tuning

@@ -4,20 +4,21 @@ Each state is divided by its typical size times the tolerance, and the integrato
 same compiled code serves every start, duration, tolerance and system of units.
 """
 
+import math
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import casadi as ca
 import numpy as np
 
-from topology import Array, JointSpace, Motion, column
+from topology import Array, JointSpace, Motion, Numeric, column
 
 from ..equations import Equations
 from ..gains import Tuning
 from ..native.library import Library
 
 _ARGUMENTS, _RESULTS = ["t", "x", "z", "p", "u"], ["ode", "alg", "quad"]
-_SMALL = 30  # states
+SMALL = 30  # states, for which a dense Jacobian costs little
 _ALARM_RATE = 1e-9  # too small for the error control to notice
 
 
@@ -179,7 +180,7 @@ class Program:
     @cached_property
     def _pattern(self) -> tuple[ca.Sparsity, ca.Sparsity]:
         """Which rates depend on which of x, and groups of x that can be varied at once, as no rate has two of them."""
-        if self.nx <= _SMALL:
+        if self.nx <= SMALL:
             return self._dense
         ode = ca.substitute(self.form.ode, self.form.faint, ca.SX.zeros(self.form.faint.numel(), 1))
         own = ca.jacobian_sparsity(ode, self.equations.x)
@@ -191,6 +192,24 @@ class Program:
     @property
     def _dense(self) -> tuple[ca.Sparsity, ca.Sparsity]:
         return ca.Sparsity.dense(self.smooth, self.nx), ca.Sparsity.diag(self.nx)
+
+    def quickest(self, y: Array, P: Array) -> float:
+        """About how many steps an explicit method needs for the quickest mode at y, by the power method."""
+        nx, rates = self.nx, self._numeric
+        size, here = 1e-7 / P[-1], rates(0.0, y, y[:0], P)[0][: self.nx]
+        direction, growths = np.random.default_rng(0).standard_normal(nx), []
+        for _ in range(10):
+            moved = y.copy()
+            moved[:nx] += size * direction / np.linalg.norm(direction)
+            direction = (rates(0.0, moved, y[:0], P)[0][:nx] - here) / size
+            growths.append(float(np.linalg.norm(direction)))
+            if not 0 < growths[-1] < np.inf:
+                return growths[-1]
+        return math.sqrt(math.sqrt(math.prod(growths[-4:])))
+
+    @cached_property
+    def _numeric(self) -> Numeric:
+        return Numeric(self.function)
 
     def _blocks[T: (ca.SX, ca.MX)](self, whole: T, *, with_time: bool) -> list[T]:
         """The outputs that CasADi expects: by x, z and perhaps t, of ode, alg and perhaps quad."""

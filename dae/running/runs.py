@@ -12,6 +12,7 @@ from topology import Array
 
 from .approaches import Approach, Fault
 from .integration import END, Grid, Use
+from .program import SMALL
 from .signals import Signals
 
 type Progress = Callable[[float], object]
@@ -72,6 +73,13 @@ class Run:
         if (found := run.attempt()).fault is Fault.INTERRUPTED:
             raise KeyboardInterrupt
         return run, found
+
+    def eased(self) -> Run:
+        """Without the whole Jacobian, if the springs are so soft that it would cost more than the steps it saves."""
+        approach, program = self.approach, self.approach.scheme.program
+        if program.nx > SMALL and program.quickest(*self._whole) < 30 * program.nx:
+            return replace(self, approach=replace(approach, method=approach.method._replace(stiff=False)))
+        return self
 
     @cached_property
     def _whole(self) -> tuple[Array, Array]:

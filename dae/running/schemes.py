@@ -11,7 +11,7 @@ from ..formulations import state_rates
 from ..gains import Tuning, gain_values
 from ..stabilised import Stabilised
 from .integration import Integration
-from .program import Form, Program
+from .program import SMALL, Form, Program
 
 
 class Settings(NamedTuple):
@@ -52,7 +52,7 @@ class Scheme:
 
     def stiff(self, settings: Settings) -> bool:
         """Whether the formulation itself needs the whole Jacobian."""
-        return settings.pole is not None or (settings.integrator == "idas" and self.program.nx <= 30)
+        return settings.pole is not None or (settings.integrator == "idas" and self.program.nx <= SMALL)
 
     def restart(self, t: float, x: Array, u: Array, p: Array, tuning: Tuning, settings: Settings) -> Restart | None:
         """For a scheme that chooses. None if it cannot go on from this state."""
@@ -62,15 +62,10 @@ class Scheme:
         """The states that the integrator's own stand for."""
         return x
 
-    @cached_property
-    def _violations(self) -> Numeric:
-        equations, rows = self.equations, self.equations.rows
-        return Numeric.of([equations.t, equations.x, equations.p], [rows.g[rows.live, 0], rows.g_dot[rows.live, 0]])
-
     def held(self, t: Array, states: Array, p: Array, tuning: Tuning, tolerance: float) -> int:
         """How many states hold the rows that were left out as redundant about as well as they hold the rest."""
-        g, g_dot = self._violations.over(len(t), t[:, None], states[:, : self.program.nx], p)
-        violation = np.maximum(abs(g), abs(g_dot) / tuning.pace) / self.equations.rows.scales[self.stabilised.live]
+        g, g_dot = self.stabilised.violations.over(len(t), t[:, None], states[:, : self.program.nx], p)
+        violation = np.maximum(abs(g), abs(g_dot) / tuning.pace)
         left_out, held = ((violation * mask).max(axis=1) for mask in (1 - tuning.active, tuning.active))
         broken = left_out > 30 * np.maximum.accumulate(held) + 10 * left_out[0] + max(tolerance, 1e-11)
         return int(broken.argmax()) if broken.any() else len(t)

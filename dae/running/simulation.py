@@ -68,6 +68,8 @@ class Simulator:
         self.stabilised = Stabilised(equations)
         self._schemes: dict[str, Scheme] = {}
         self.stiff = any(one.force.stiff for one in equations.loadings.values())
+        touching = equations.s.numel() or any(one.gaps.numel() for one in equations.loadings.values())
+        self._springy = self.stiff and not touching  # so the start shows how stiff the run is
 
     def scheme(self, formulation: str) -> Scheme:
         """Built on first use."""
@@ -162,15 +164,19 @@ class Simulator:
         x, tuning = self.tuned(start, signals.constant if constant else self.at(start, signals).u[0])
         tuning = tuning._replace(pace=max(tuning.pace, 1 / (span or outputs.end - outputs.start)))
         method = Method(settings.integrator, self.stiff or scheme.stiff(settings), self._timed)
+        feedback = False
         breaks = [self.breaks(outputs, signals, x, start.p, tuning)]
         if (law := self.law(signals)) is not None and signals.law is not None:
             name = hashlib.sha256(law.function.serialize().encode()).hexdigest()
             scheme.integration.register(signals.law, name)
             switches = Switches(signals.law, self.equations.t, self.equations.p)
-            method = Method(settings.integrator, stiff=True, timed=self._timed or switches.timed, law=name)
+            feedback = ca.depends_on(signals.law, self.equations.x)
+            method = Method(settings.integrator, method.stiff or feedback, self._timed or switches.timed, name)
             breaks.append(switches.between(outputs.start, outputs.end, start.p))
         state = np.concatenate([x, start.near, [0.0] * scheme.program.works])
         run = Run(Approach(scheme, start.p, settings, method, tuning), state, outputs, signals, np.concatenate(breaks))
+        if self._springy and not feedback and settings.integrator != "erk" and not scheme.stiff(settings):
+            run = run.eased()
         if keep:
             if len(start.runs) > 16:
                 start.runs.clear()
