@@ -3,7 +3,8 @@
 from .analysis.actuation import Actuation, Efforts, Moving, motor_joints
 from .analysis.corrector import Corrector
 from .analysis.following import Following, Stage
-from .analysis.linearisation import Linearization, linearise
+from .analysis.linearisation import linearise
+from .analysis.modes import Linearization
 from .analysis.paths import Profile, paths
 from .analysis.statics import equilibrium
 from .analysis.tangent import Operating, Tangent

@@ -2,27 +2,19 @@
 
 import reprlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass
-from typing import Annotated, Any, override
+from collections.abc import Mapping
+from typing import Any
 
 import casadi as ca
 import numpy as np
 
-from constraints import Constraint
 from topology import (
     GROUND,
     Array,
     Body,
-    Joint,
     Mechanism,
-    Model,
     ModelError,
-    Motion,
-    Move,
     Numeric,
-    Slide,
-    Turn,
     column,
     fields,
     listing,
@@ -30,116 +22,19 @@ from topology import (
     require_number,
     require_table,
 )
-from topology.fields import Length, Position, Series
 
-from .forces.kinds import Force, Load
+from .lagrange_parts import (
+    Coordinate,
+    Formula,
+    LagrangianConstraint,
+    LagrangianEnergy,
+    LagrangianForces,
+    LagrangianInput,
+)
 
 type Symbols = Any  # an SX column of symbols, or a list of them
 
 _LARGEST = 1e44  # that a body's inertia may be
-_Joints = Annotated[Any, fields.Names("joints", fields.ANY_LENGTH)]
-_Forces = Annotated[Any, fields.Names("forces", fields.ANY_LENGTH)]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Coordinate(Joint):
-    """A generalised coordinate. It is measured against one radian if it is an `angle`, and else against the size."""
-
-    at: Position = None
-    angle: bool = False
-    units = ("",)
-
-    @override
-    def moves(self) -> list[Move]:
-        return [Turn() if self.angle else Slide((2,))]
-
-
-class _Formula:
-    """An expression of t, q, q̇, p and u, which pickles and compares by value."""
-
-    def __init__(self, symbols: list[ca.SX], expression: ca.SX) -> None:
-        self._function = ca.Function("formula", symbols, [expression])
-
-    def __call__(self, *arguments: ca.SX) -> ca.SX:
-        return self._function.call(list(arguments))[0]
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Formula) and self._function.serialize() == other._function.serialize()
-
-    def __hash__(self) -> int:
-        return hash(self._function.serialize())
-
-    def __repr__(self) -> str:
-        return "<formula>"
-
-
-@dataclass(frozen=True)
-class _Written:
-    """A part that is a `formula` of time, the coordinates and rates of `joints`, `constants` and `inputs`."""
-
-    formula: Callable[..., ca.SX]
-    _: KW_ONLY
-    joints: _Joints
-    constants: Series = None
-    inputs: _Forces = ()
-
-    def value(self, motion: Motion) -> ca.SX:
-        q, q_dot = (column(*map(read, self.joints)) for read in (motion.coordinate, motion.rate))
-        u = column(*(motion.model.inputs[name] for name in self.inputs))
-        return self.formula(motion.time, q, q_dot, column() if self.constants is None else self.constants, u)
-
-
-@dataclass(frozen=True, kw_only=True)
-class LagrangianEnergy(_Written, Force):
-    """The formula gives T and V. `size` is typical of the coordinates that are not angles."""
-
-    size: Length
-    gravitational = True  # the open equations list −∂V/∂q as G
-
-    @override
-    def kinetic_energy(self, motion: Motion) -> ca.SX:
-        return self.value(motion)[0]
-
-    @override
-    def potential(self, motion: Motion) -> ca.SX:
-        return self.value(motion)[1]
-
-
-@dataclass(frozen=True)
-class LagrangianForces(_Written, Force):
-    """The formula gives the generalised force on each coordinate."""
-
-    applied = True
-
-    @override
-    def loads(self, motion: Motion) -> Iterable[Load]:
-        return [(column(*map(motion.rate, self.joints)), self.value(motion))]
-
-
-@dataclass(frozen=True)
-class LagrangianInput(Force):
-    """One number that the generalised forces read."""
-
-    stiff = False
-
-    @override
-    def input_size(self, model: Model) -> int:
-        return 1
-
-
-@dataclass(frozen=True, kw_only=True)
-class LagrangianConstraint(_Written, Constraint):
-    """The formula is held at zero."""
-
-    holonomic: bool
-
-    @override
-    def residual(self, motion: Motion) -> ca.SX:
-        return self.value(motion) if self.holonomic else column()
-
-    @override
-    def slip(self, motion: Motion) -> ca.SX:
-        return column() if self.holonomic else self.value(motion)
 
 
 def lagrangian(
@@ -205,14 +100,14 @@ def lagrangian(
     passive = [t, q, q_dot, p, column()]
     for key in _names(u):
         mechanism.add(key, LagrangianInput())
-    mechanism.add("energies", LagrangianEnergy(_Formula(passive, column(T, V)), size=size, **shared))
+    mechanism.add("energies", LagrangianEnergy(Formula(passive, column(T, V)), size=size, **shared))
     if not Q.is_zero():
-        mechanism.add("forces", LagrangianForces(_Formula(symbols, Q), inputs=_names(u), **shared))
+        mechanism.add("forces", LagrangianForces(Formula(symbols, Q), inputs=_names(u), **shared))
     for key, g in held.items():
         on_rates = {ca.depends_on(row, q_dot) for row in ca.vertsplit(g)}
         if len(on_rates) > 1:
             raise ModelError(f"The constraint {key!r} has rows with rates and rows without. Give them separate names.")
-        mechanism.add(key, LagrangianConstraint(_Formula(passive, g), holonomic=True not in on_rates, **shared))
+        mechanism.add(key, LagrangianConstraint(Formula(passive, g), holonomic=True not in on_rates, **shared))
     return mechanism
 
 

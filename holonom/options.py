@@ -46,13 +46,18 @@ def settings(tolerance: float, integrator: str, formulation: str, pole: float | 
         raise ModelError(
             f"The integrator {integrator!r} cannot run the DAE {formulation!r}. Use {' or '.join(map(repr, able))}."
         )
-    if pole is not None or damping != 1.0:
-        if formulation != "baumgarte":
-            raise ModelError(f"The formulation {formulation!r} has no gains. Use 'baumgarte', or leave them out.")
-        pole, damping = None if pole is None else number(pole, "pole", 0), number(damping, "damping", 0)
     if type(tolerance) is not float or not 1e-15 <= tolerance <= 1:
         tolerance = number(tolerance, "tolerance", 1e-15, 1)
-    return Settings(tolerance, integrator, formulation, pole, damping)
+    return Settings(tolerance, integrator, formulation, *gains(formulation, pole, damping))
+
+
+def gains(formulation: str, pole: float | None, damping: float) -> tuple[float | None, float]:
+    """Baumgarte's pole and damping, checked."""
+    if pole is None and damping == 1.0:
+        return None, 1.0
+    if formulation != "baumgarte":
+        raise ModelError(f"The formulation {formulation!r} has no gains. Use 'baumgarte', or leave them out.")
+    return None if pole is None else number(pole, "pole", 0), number(damping, "damping", 0)
 
 
 def outputs(times: Any, start: float, states: int) -> Outputs:

@@ -74,8 +74,8 @@ from topology import (
 from .analysis.analysing import Equilibrium
 from .files import load, load_samples
 from .optimising.control import OptimalControl, Plan
-from .optimising.exported import Dae
 from .optimising.goals import AnyState, Cycle
+from .optimising.interface import Dae
 from .results import State, Trajectory
 from .stacked import Sweep
 from .stepper import Stepper

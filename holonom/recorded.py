@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from dae import Inputs, Record, Signals, Start, Tracker, finite, require_increasing
+from dae import Inputs, Record, Signals, Start, Tracker, finite
 from topology import Array, Ball, Mechanism, Model, ModelError, blame, look_up, quaternions, title, unflipped
 
-from . import starts
+from . import options, starts
 from .engine import Engine
 from .results import Trajectory
 from .simulating import Simulating
@@ -32,10 +32,10 @@ def from_states(
     `simulate`, and count towards the work. Accelerations and reactions are the mechanism's own at these states.
     """
     model = Model(mechanism.mechanism if isinstance(mechanism, Simulating) else mechanism)
-    t, p = np.atleast_1d(finite(times, "The times")), model.parameter_values(parameters)
-    if t.ndim != 1 or not len(t):
-        raise ModelError(f"The times must be a flat list, not of the shape {t.shape}.")
-    require_increasing(t, "times")
+    t, p = (
+        options.outputs(np.atleast_1d(finite(times, "The times")), 0.0, 1).times.copy(),
+        model.parameter_values(parameters),
+    )
     coordinates = _checked(model, "coordinate", coordinates, len(t))
     rates = _checked(model, "rate", {} if rates is None else rates, len(t))
     if alone := rates.keys() - coordinates.keys():

@@ -62,6 +62,11 @@ def start_time(start: object) -> float:
     return float(start.t) if isinstance(start, State) else 0.0
 
 
+def inputs_of(state: State, engine: Engine) -> dict[str, Any]:
+    """A state's values for those of the engine's inputs that it has."""
+    return {name: state.input(name) for name in engine.model.inputs if name in state.engine.model.inputs}
+
+
 def at(engine: Engine, start: Start, inputs: Inputs | None = None) -> State:
     """The results at a start."""
     state = State(engine, engine.simulator.at(start, Signals(engine.kinematics, inputs)))

@@ -86,9 +86,7 @@ class Analysing(Prescribing):
         return Operating(start.t, Q, V, own, u, start.p)
 
     def _inputs(self, state: State | Given | None, inputs: Inputs | None) -> Inputs | None:
-        if inputs is not None or not isinstance(state, State):
-            return inputs
-        return {name: state.input(name) for name in self.engine.model.inputs if name in state.engine.model.inputs}
+        return starts.inputs_of(state, self.engine) if inputs is None and isinstance(state, State) else inputs
 
     def _tangent_with(self, inputs: Inputs | None) -> Tangent:
         plain = Signals(self.engine.kinematics, inputs).law is None

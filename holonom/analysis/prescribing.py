@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, Self, override
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,31 +17,9 @@ from ..starts import Parameters, start_time
 from . import actuating
 from .actuating import Motors
 from .instants import Instant
+from .uncaused import Kinematic
 
 _MOST_KEPT = 16
-
-
-class _Uncaused(Results):
-    @override
-    def table(self, *key: str, loads: bool = False) -> Array:
-        if loads and self.engine.result(*key).dynamic:
-            raise ModelError("Kinematics gives no reactions or efforts. Call `inverse_dynamics` with the same motion.")
-        if key == ("driven",):  # whatever drives the motion does the work that changes its energy
-            return self.table("kinetic") + self.table("potential")
-        return super().table(*key, loads=loads)
-
-
-class KinematicState(_Uncaused, State):
-    """One time of a motion without its causes."""
-
-
-class Kinematic(_Uncaused, Trajectory):
-    """A motion without its causes."""
-
-    @override
-    def __getitem__(self, index: Any) -> Any:
-        part = super().__getitem__(index)
-        return (Kinematic if isinstance(index, slice) else KinematicState)(self.engine, part.record, part.solved)
 
 
 class Prescribing(Simulating):

@@ -13,10 +13,11 @@ from topology import Array, ModelError, look_up, require_table
 from ..options import choice, number
 from ..results import State, Trajectory
 from ..starts import Parameters
-from .exported import Dae
+from .exported import Exported
 from .exporting import Exporting
 from .expressions import Expressions, keeping_joints
 from .goals import AnyState, Cycle, Wanted
+from .interface import Dae
 from .posing import Posed, Statement, duration_range
 
 
@@ -25,11 +26,11 @@ class Plan(Trajectory):
 
     cost: float
     iterations: int
-    solution: tuple[Transcription, Outcome] | None = None
+    _solution: tuple[Transcription, Outcome] | None = None
 
     @override
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"solution": None}
+        return super().__getstate__() | {"_solution": None}
 
     @property
     def duration(self) -> float:
@@ -93,19 +94,22 @@ class OptimalControl:
         named = {name: _value(name, value) for name, value in require_table(values, "values").items()}
         limits, design = require_table(limits, "limits"), require_table(design, "design")
         statement = Statement(span, start, end, cost, final_cost, limits, design, named)
-        state = system.begun_at(None if isinstance(start, AnyState) else start, parameters)
+        state = system._begun_at(None if isinstance(start, AnyState) else start, parameters)
         pole, pace = 0.5 * self._intervals / span.guess, 3 / span.guess
-        self._posed = keeping_joints(lambda keep: Posed(Dae(state, keep=keep, pole=pole, least_pace=pace), statement))
-        self.dae = self._posed.dae
-        while len(self._levels) > 1 and self._levels[0] < 2 * span.guess / self._intervals / self.dae.scales.t:
+        self._posed = keeping_joints(
+            lambda keep: Posed(Exported(state, keep=keep, pole=pole, least_pace=pace), statement)
+        )
+        self._dae = self._posed.dae
+        self.dae = Dae(self._dae)
+        while len(self._levels) > 1 and self._levels[0] < 2 * span.guess / self._intervals / self._dae.export.scales.t:
             del self._levels[0]  # too coarse even to find the way
-        self._checker = Checker(self.dae.export, self._tolerance) if points is None else None
+        self._checker = Checker(self._dae.export, self._tolerance) if points is None else None
         self._program = self._transcribed()
 
     def _transcribed(self) -> Transcription:
         posed = self._posed
         return Transcription(
-            self.dae.export, posed.task, self._intervals, self._method, self._levels[0], self._solver, self._options
+            self._dae.export, posed.task, self._intervals, self._method, self._levels[0], self._solver, self._options
         )
 
     @property
@@ -128,18 +132,18 @@ class OptimalControl:
         A `guess` is any trajectory. An earlier plan of this problem is moved on to the start's time, as MPC needs.
         If there is no solution, the SimulationError says what is violated, and has the last try as `partial`.
         """
-        posed, dae = self._posed, self.dae
+        posed, dae = self._posed, self._dae
         if start is not None and not posed.given:
             raise ModelError(
                 "This problem chooses its own start. Leave `start` out, or state the problem with a fixed one."
             )
         t = start.t if isinstance(start, State) else dae.t0
-        x = posed.first if start is None else posed.goals.whole(start, t)
+        x = posed.first if start is None else dae.whole(start, t)
         named, p = self._values(values), self._parameters(parameters)
         settings = np.concatenate([[], *named.values()])
         known = np.concatenate([p, settings, [t], x])
-        if isinstance(guess, Plan) and guess.solution is not None and guess.solution[0] is self._program:
-            outcome = self._program.resume(guess.solution[1], known)
+        if isinstance(guess, Plan) and guess._solution is not None and guess._solution[0] is self._program:
+            outcome = self._program.resume(guess._solution[1], known)
             if outcome.iterate.success and not posed.missed(outcome, settings):
                 return self._plan(outcome)
         times = t + posed.statement.duration.guess * self._program.shares
@@ -190,25 +194,25 @@ class OptimalControl:
         return values
 
     def _parameters(self, changes: Parameters | None) -> Array:
-        dae = self.dae
+        dae = self._dae
         p = dae.engine.model.parameter_values(changes, dae.p0)
         for k in np.flatnonzero(p != dae.p0).tolist():
             if ca.depends_on(dae.export.invariants, dae.p[k]):
-                raise ModelError(f"{dae.names.p[k]!r} changes the constraints. Give it to a new OptimalControl.")
+                raise ModelError(f"{dae.export.names.p[k]!r} changes the constraints. Give it to a new OptimalControl.")
         return p
 
     def _followed(self, run: Trajectory) -> Guess:
         if not isinstance(run, Trajectory) or len(run) < 2:
             raise ModelError(f"The guess must be a trajectory of two or more times, not {run!r}.")
         run = run[:: max(1, len(run) // (20 * self._intervals))]
-        u = np.hstack([np.empty((len(run), 0)), *(run.table("input", name) for name in self.dae.engine.model.inputs)])
+        u = np.hstack([np.empty((len(run), 0)), *(run.table("input", name) for name in self._dae.engine.model.inputs)])
         duration = float(run.t[-1] - run.t[0])
-        return Guess((run.t - run.t[0]) / duration, self.dae.vector(run), u, duration, self.dae.p0)
+        return Guess((run.t - run.t[0]) / duration, self._dae.vector(run), u, duration, self._dae.p0)
 
     def _plan(self, outcome: Outcome) -> Plan:
         u = np.vstack([outcome.u, outcome.u[-1:]])
-        plan = Plan(self.dae.engine, self.dae.record(outcome.t, outcome.x, u, outcome.p, outcome.work))
-        plan.cost, plan.iterations, plan.solution = (
+        plan = Plan(self._dae.engine, self._dae.record(outcome.t, outcome.x, u, outcome.p, outcome.work))
+        plan.cost, plan.iterations, plan._solution = (
             outcome.iterate.cost,
             outcome.iterate.iterations,
             (self._program, outcome),

@@ -10,7 +10,7 @@ from dae import Assembled, Inputs, Signals, SimulationError, assembly, may_jump,
 from topology import Array, ModelError, listing, look_up
 
 from ..results import Trajectory
-from .exported import Dae
+from .exported import Exported
 from .expressions import Expressions, traced
 
 _ARGUMENTS = "parameters", "inputs", "coordinates", "rates"
@@ -24,7 +24,7 @@ class Derivatives:
 
     def __init__(
         self,
-        dae: Dae,
+        dae: Exported,
         run: Trajectory,
         result: Callable[[Expressions], Any],
         inputs: Inputs | None,
@@ -89,14 +89,14 @@ class Derivatives:
 
     def by_parameter(self, name: str) -> Array:
         """Where the geometry changes, the start is assembled again as `simulate` does it."""
-        k = look_up({name: k for k, name in enumerate(self._dae.names.p)}, name, "parameter")
-        return self._along(name, 0, np.eye(len(self._dae.p0))[:, [k]], self._dae.scales.p[k])
+        k = look_up({name: k for k, name in enumerate(self._dae.export.names.p)}, name, "parameter")
+        return self._along(name, 0, np.eye(len(self._dae.p0))[:, [k]], self._dae.export.scales.p[k])
 
     def by_input(self, name: str) -> Array:
         """By a constant that is added to the input for the whole run."""
         dae = self._dae
         picks = dae.engine.model.value(ca.jacobian(dae.u, dae.input(name))).reshape(len(dae.u0), -1)
-        return self._along(name, 1, np.tile(picks, (len(self.run) - 1, 1)), float((dae.scales.u @ picks).min()))
+        return self._along(name, 1, np.tile(picks, (len(self.run) - 1, 1)), float((dae.export.scales.u @ picks).min()))
 
     def by_coordinate(self, joint: str) -> Array:
         """By a joint's start. That of a quaternion is by a small turn, in the joint's own axes."""

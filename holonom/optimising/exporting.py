@@ -15,8 +15,9 @@ from ..results import State
 from ..simulating import Simulating
 from ..starts import Parameters
 from .derivatives import Derivatives
-from .exported import Dae
+from .exported import Exported
 from .expressions import Expressions, keeping_joints
+from .interface import Dae
 
 
 class Exporting(Simulating):
@@ -38,10 +39,8 @@ class Exporting(Simulating):
         their coordinates in x even if they close a loop. `pole` [1/s] and `damping` are as in `simulate`.
         """
         options.choice(formulation, EXPORTABLE, "formulation")
-        if (pole is not None or damping != 1.0) and formulation != "baumgarte":
-            raise ModelError(f"The formulation {formulation!r} has no gains. Use 'baumgarte', or leave them out.")
-        pole = None if pole is None else options.number(pole, "pole", 0)
-        return Dae(self.begun_at(start, parameters), formulation, keep, pole, options.number(damping, "damping", 0))
+        pole, damping = options.gains(formulation, pole, damping)
+        return Dae(Exported(self._begun_at(start, parameters), formulation, keep, pole, damping))
 
     def derivatives(
         self,
@@ -59,24 +58,23 @@ class Exporting(Simulating):
         first, pace = run[0], 1 / float(run.t[-1] - run.t[0])
         origin = self._origin(start, first)
         return keeping_joints(
-            lambda keep: Derivatives(Dae(first, keep=keep, least_pace=pace), run, result, inputs, origin, tolerance)
+            lambda keep: Derivatives(
+                Exported(first, keep=keep, least_pace=pace), run, result, inputs, origin, tolerance
+            )
         )
 
     def _origin(self, start: State | Given | None, first: State) -> tuple[Assembled, list[str], list[str]]:
         """How `simulate` assembles this start, and from the coordinates and rates of which joints."""
         model, space, p = self.engine.model, self.engine.space, first.record.p
         Q, V = (rows[0] for rows in first.joint_space)
-        changes = [ca.SX.zeros(len(V), 1), ca.SX.zeros(len(V), 1)]
+        moved, sped = changes = ca.SX.zeros(len(V), 1), ca.SX.zeros(len(V), 1)
         if isinstance(start, State):
-            aims, held = [rows[0] for rows in start.joint_space], [list(given) for given in start.held or ({}, {})]
-            return (
-                Assembled(first.t, p, Q, V, aims[0], aims[1], changes[0], changes[1], start.begun is not None),
-                held[0],
-                held[1],
-            )
-        aims, held = [space.chart.drawn, 0 * V], [list(start or ()), []]
+            (Q_aim,), (V_aim,) = start.joint_space
+            coordinates, rates = map(list, start.held or ({}, {}))
+            return Assembled(first.t, p, Q, V, Q_aim, V_aim, moved, sped, start.begun is not None), coordinates, rates
+        Q_aim, held = space.chart.drawn, [list(start or ()), []]
         if start and self.engine.assembly.written("coordinate", p).keys() - start.keys():
-            aims[0] = self.assemble(parameters=first.parameters, t=first.t).joint_space[0][0]
+            Q_aim = self.assemble(parameters=first.parameters, t=first.t).joint_space[0][0]
         for name, joint in model.joints.items():
             for k, written in enumerate((None if start else joint.coordinate, joint.rate)):
                 if written is None or (k and not np.allclose(first.rate(name), model.value(written, p))):
@@ -86,15 +84,14 @@ class Exporting(Simulating):
                     if not k and any(isinstance(move, Ball) for move in model.moves[name]):
                         raise ModelError(f"The start of {name!r} has parameters and a quaternion. Give it as `start`.")
                     changes[k][space.rates[name]] = written - ca.DM(model.value(written, p))
-        return Assembled(first.t, p, Q, V, aims[0], aims[1], changes[0], changes[1], True), held[0], held[1]
+        return Assembled(first.t, p, Q, V, Q_aim, 0 * V, moved, sped, True), held[0], held[1]
 
-    def begun_at(self, start: State | Given | None, parameters: Parameters | None) -> State:
+    def _begun_at(self, start: State | Given | None, parameters: Parameters | None) -> State:
         """The state that `simulate` would begin from."""
         if start is None or isinstance(start, dict):
             return self.assemble(start, parameters=parameters)
         if not isinstance(start, State):
             return starts.at(self.engine, self._begin(start, parameters, 0.0))
-        inputs = {name: start.input(name) for name in self.engine.model.inputs if name in start.engine.model.inputs}
-        state = starts.at(self.engine, self._begin(start, parameters, start.t), inputs)
+        state = starts.at(self.engine, self._begin(start, parameters, start.t), starts.inputs_of(start, self.engine))
         state.held = start.held
         return state

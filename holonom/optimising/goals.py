@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import casadi as ca
 import numpy as np
@@ -11,12 +11,9 @@ from constraints import Given
 from dae import Boundary, Condition, combined, finite, turn_between
 from topology import Array, ModelError, column, listing, require_table
 
-from .. import starts
 from ..results import State
+from .exported import Exported
 from .expressions import Expressions, traced
-
-if TYPE_CHECKING:
-    from .exported import Dae
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,31 +54,12 @@ class Goal(NamedTuple):
 class Goals:
     """Conditions on an export's whole state. They may use named `values`, and the unknown parameters in `design`."""
 
-    def __init__(self, dae: Dae, values: Mapping[str, Array] | None = None, design: Sequence[int] = ()) -> None:
+    def __init__(self, dae: Exported, values: Mapping[str, Array] | None = None, design: Sequence[int] = ()) -> None:
         self.dae, self.design, values = dae, design, values or {}
         symbols = {name: ca.SX.sym("value", len(value)) for name, value in values.items()}
         self.now, self.settings = dae.instant(symbols), column(*symbols.values())
         self.boundary = Boundary(dae.export, column(dae.p, self.settings), np.concatenate([dae.p0, *values.values()]))
         self.reshapes = bool(design) and ca.depends_on(dae.export.invariants, dae.p[list(design), 0])
-
-    def whole(self, state: State | Given, t: float) -> Array:
-        """A state, or the one assembled from coordinates, in the export's coordinates."""
-        dae, engine = self.dae, self.dae.engine
-        if isinstance(state, Mapping):
-            state = starts.assembled(engine, state, p=dae.p0, t=t, guess=self._resting)
-        if not isinstance(state, State):
-            raise ModelError(
-                f"Give one state such as run[-1], coordinates by joint, or AnyState, not {type(state).__name__}."
-            )
-        if state.engine is not engine or not np.array_equal(state.record.p, dae.p0) or state.t != t:
-            state = starts.at(engine, starts.resumed(engine, state, dae.start.parameters, t))
-        return state.record.x[0]  # type: ignore[no-any-return]
-
-    @property
-    def _resting(self) -> State:
-        start, engine = self.dae.start, self.dae.engine
-        Q, V = start.joint_space
-        return starts.at(engine, engine.start(start.t, Q[0], 0 * V[0], start.record.p))
 
     def toward(self, wanted: Wanted, x: Array, t: float, since: float | None = None) -> Goal:
         """The conditions for being in the wanted state at the time t, and a way there from x at the time `since`."""
@@ -89,7 +67,7 @@ class Goals:
         if isinstance(wanted, AnyState):
             conditions = self._of_part(wanted)
             return Goal(conditions, self._walked(conditions, x, t))
-        target, conditions = self.whole(wanted, t), []
+        target, conditions = self.dae.whole(wanted, t), []
         gap = self.boundary.gap(column(target))
         path = np.vstack([self.boundary.walk(gap, x, t)[0], target])
         if self.reshapes and (held := wanted.held if isinstance(wanted, State) else (wanted, {})):

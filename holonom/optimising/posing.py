@@ -11,7 +11,7 @@ import numpy as np
 from dae import Bound, Condition, Guess, Outcome, Range, Task, along, finite, unsteerable
 from topology import Array, ModelError, Numeric, column, look_up
 
-from .exported import Dae
+from .exported import Exported
 from .expressions import Expressions, traced
 from .goals import THE_STATE, AnyState, Cycle, Goal, Goals, Wanted
 
@@ -45,7 +45,7 @@ def duration_range(duration: Any) -> Range:
 class Posed:
     """The `task`, with end conditions that are independent near `first` and `last`, the ends of a guess."""
 
-    def __init__(self, dae: Dae, statement: Statement, ends: tuple[Array, Array] | None = None) -> None:
+    def __init__(self, dae: Exported, statement: Statement, ends: tuple[Array, Array] | None = None) -> None:
         self.dae, self.statement = dae, statement
         design = self._design()
         self.goals = goals = Goals(dae, statement.values, list(design))
@@ -86,7 +86,7 @@ class Posed:
             raise ModelError("There is nothing to choose. Add a motor, a `design` parameter or a free start.")
 
     def _design(self) -> dict[int, Range]:
-        numbers, found = {name: k for k, name in enumerate(self.dae.names.p)}, {}
+        numbers, found = {name: k for k, name in enumerate(self.dae.export.names.p)}, {}
         for name, limits in self.statement.design.items():
             k = look_up(numbers, name, "parameter")
             if not isinstance(limits, Sequence) or len(limits) != 2:
@@ -141,7 +141,9 @@ class Posed:
     def _sizes(self, expression: ca.SX, low: Array, high: Array) -> Array:
         """The width of each limit or, if it has one side, how much its expression varies."""
         dae, boundary = self.dae, self.goals.boundary
-        slopes = ca.jacobian(expression, column(dae.x, dae.u)) @ ca.diag(column(dae.scales.x, dae.scales.u))
+        slopes = ca.jacobian(expression, column(dae.x, dae.u)) @ ca.diag(
+            column(dae.export.scales.x, dae.export.scales.u)
+        )
         squares = ca.substitute(ca.sum2(slopes**2), dae.u, column(dae.u0))
         varies = np.sqrt(np.fmax(*(boundary.value(squares, x, dae.t0) for x in self._ends)))
         sizes = np.where(np.isfinite(high - low) & (high > low), (high - low) / 2, varies)

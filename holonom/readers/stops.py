@@ -15,13 +15,7 @@ type Ranges = dict[str, tuple[float, float]]
 NO_LIMIT = 1e9  # files write "none" as 1e16, 1e308 or inf
 ROUNDING = 1e-7
 _LONGEST_WALK = 10  # radians, or sizes
-_INSETS = (
-    0.0,
-    0.0,
-    0.02,
-    0.1,
-    0.3,
-)  # how far inside its range a joint is put, in each round that finds it outside
+_INSETS = (0.0, 0.0, 0.02, 0.1, 0.3)  # how far inside its range a joint is put, in each round that finds it outside
 
 
 def add_stops(draft: Draft) -> None:
