@@ -55,12 +55,14 @@ class Nearest:
         m, n = self._shape = A.shape
         self._softness = softness
         diagonal = np.arange(n + m)
+        self._solve: Callable[[Array], Array] = np.asarray
         if W is None:
+            if not A.values.any():  # nothing restricts x
+                return
             W = Sparse(diagonal[:n], diagonal[:n], np.ones(n), (n, n))
         rows = np.concatenate([W.rows, A.rows + n, A.columns, diagonal[n:]])
         columns = np.concatenate([W.columns, A.columns, A.rows + n, diagonal[n:]])
         values = np.concatenate([W.values, A.values, A.values, np.full(m, -softness)])
-        self._solve: Callable[[Array], Array]
         if n + m <= _DENSE_LIMIT:
             self._solve = partial(np.linalg.solve, Sparse(rows, columns, values, (n + m, n + m)).dense())
         else:

@@ -193,3 +193,17 @@ def test_a_rigid_structure_is_its_own_equilibrium():
     mechanism.add("weld", hn.Fixed("ground", "arm", at=[0, 0, 0]))
     state = hn.System(mechanism).equilibrium()
     assert (state.reaction("weld").torque, state.stable) == (pytest.approx([0, -2 * G, 0]), True)
+
+
+def test_a_long_chain_of_masses_has_the_textbook_sag_and_modes():
+    count, mass, stiffness = 30, 0.7, 900.0
+    chain = hn.Mechanism(gravity=[0, 0, -G])
+    for k in range(count):
+        chain.add(f"m{k}", hn.Body(mass, center=[0, 0, -k]))
+        chain.add(f"j{k}", hn.Prismatic(f"m{k - 1}" if k else "ground", f"m{k}", axis=[0, 0, -1]))
+        chain.add(f"j{k}", hn.JointSpring(f"j{k}", stiffness=stiffness))
+    system = hn.System(chain)
+    rest = system.equilibrium()
+    assert rest.coordinate("j0") == pytest.approx(count * mass * G / stiffness)
+    modes = 2 * np.sqrt(stiffness / mass) * np.sin(np.pi / 2 * np.arange(1, 2 * count, 2) / (2 * count + 1))
+    assert system.linearize(rest).frequencies == pytest.approx(modes)

@@ -27,8 +27,13 @@ class JointSpace:
         for name, moves in model.moves.items():
             self.coordinates[name] = slice(nq, nq := nq + sum(move.nq for move in moves))
             self.rates[name] = slice(nv, nv := nv + sum(len(move.slides) for move in moves))
-        if kinematics and not kinematics.tree.cuts and all(branch.joint for branch in kinematics.tree.branches):
+        if kinematics and self.fits(kinematics):
             self.kinematics = kinematics
+
+    @staticmethod
+    def fits(kinematics: Kinematics) -> bool:
+        """Whether all joints have coordinates in a tree, and nothing else has."""
+        return not kinematics.tree.cuts and all(branch.joint for branch in kinematics.tree.branches)
 
     @cached_property
     def kinematics(self) -> Kinematics:

@@ -12,6 +12,7 @@ from topology import Array, Model, Motion, Numeric, column
 
 from .actuation import motor_joints
 from .corrector import Corrected, Corrector, along
+from .slopes import Jacobian
 
 _INERTIA = 1e-2  # the weight of the kinetic energy, where it is needed, against that of the rates
 
@@ -36,8 +37,9 @@ class Spare:
             squares += ca.sumsqr(motion.resolve(motion.own_rates(name))[0] / column(scales[space.rates[name]]))
         inertial = _INERTIA / (model.mass * model.size**2) * ca.jtimes(equations.balance, v_dot, v)
         momenta = [units * ca.gradient(squares / 2, v), units * inertial]
-        weights = [ca.jacobian(momentum, v) @ ca.diag(units) for momentum in momenta]
-        self._weights = Numeric.of(corrector.pose, [*weights, ca.jacobian(kinematics.q_dot, v) @ ca.diag(units)])
+        self._W, self._M, self._spread = (
+            Jacobian([*corrector.pose, v], linear, v, ca.diag(units)) for linear in (*momenta, kinematics.q_dot)
+        )
         (y, y_dot, _), share, impulses = corrector.y, ca.SX.sym("share"), ca.SX.sym("mu", corrector.J.size1())
         excess = momenta[0] + share * momenta[1] - corrector.J.T @ impulses
         rate = along(excess, [equations.t, equations.q, v, y], [ca.SX(1), kinematics.q_dot, v_dot, y_dot])
@@ -47,10 +49,10 @@ class Spare:
         """One sample, with its open rates and accelerations chosen. `rank` is that of J at ordinary poses."""
         units, pose = self.corrector.equations.v_units, (float(t[0]), found.jets[0, 0], found.near[0], targets[0, 0], p)
         left, sizes, right = np.linalg.svd(self.corrector.jacobian(*pose))
-        W, M, spread = (matrix.reshape(-1, len(units)) for matrix in self._weights(*pose))
+        W, spread = self._W(*pose, units), self._spread(*pose, units)
         Z = right[rank:].T
         share = float(np.linalg.eigvalsh(Z.T @ W @ Z)[0] < 1e-10)
-        W = W + share * M
+        W = W + self._M(*pose, units) if share else W
         release, jets = Z @ np.linalg.solve(Z.T @ W @ Z, Z.T), found.jets.copy()
         jets[0, 1] -= spread @ (release @ (W @ (found.v[0] / units)))
         found = self.corrector(t, jets, found.near, targets, p, pace)

@@ -1,28 +1,33 @@
 """The equations in joint space with their exact derivatives: what statics and linearisation start from."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import casadi as ca
 import numpy as np
 
 from constraints import RANK_TOLERANCE
-from topology import Array, JointSpace, Model, Numeric, column
+from topology import Array, JointSpace, Numeric, column
 
-from ..equations import equations_of_motion
+from ..equations import Equations, equations_of_motion
 from ..reactions import Reactions
 from ..running.signals import Inputs, Signals
+from .slopes import Jacobian
 
 
-class Slopes(NamedTuple):
-    """An expression's value and its derivatives. ξ is a small change of the pose, as `Chart.moved` makes it."""
+class Slopes:
+    """An expression's `value` at a point, and on demand its derivatives by `xi`, `V`, `s`, `u`, `A`, `lam`.
 
-    value: Array
-    xi: Array
-    V: Array
-    s: Array
-    u: Array
-    A: Array
-    lam: Array
+    ξ is a small change of the pose, as `Chart.moved` makes it.
+    """
+
+    def __init__(self, value: Array, derive: Callable[[str], Array]) -> None:
+        self.value, self._derive = value, derive
+
+    def __getattr__(self, variable: str) -> Array:
+        setattr(self, variable, slopes := self._derive(variable))
+        return slopes
 
     @property
     def state(self) -> Array:
@@ -63,10 +68,12 @@ class Solution(NamedTuple):
 class Tangent:
     """Expands the equations of a model. Every joint has its coordinates here, so any can be chosen as minimal."""
 
-    def __init__(self, model: Model, inputs: Inputs | None = None) -> None:
+    def __init__(self, equations: Equations, inputs: Inputs | None = None) -> None:
         """The functions among the `inputs` become part of the equations, and u is then added to them."""
-        self.model, self.equations = model, equations_of_motion(model, model.joints)
-        equations, rows = self.equations, self.equations.rows
+        self.model = model = equations.model
+        if not JointSpace.fits(equations.kinematics):
+            equations = equations_of_motion(model, model.joints)
+        self.equations, rows = equations, equations.rows
         law = Signals(equations.kinematics, inputs).law
         self.space = space = JointSpace(model, equations.kinematics)
         Q, V, A = space.Q, space.V, ca.SX.sym("A", space.V.numel())
@@ -84,28 +91,36 @@ class Tangent:
             [equations.q, equations.v, equations.v_dot, equations.kinematics.near],
             [q, v, ca.densify(ca.jtimes(v, column(Q, V), column(Q_dot, A))) if v.numel() else v, near],
         )
-        values = column(ca.jacobian(v, V).T @ balance, *others)
-        by_rest = ca.jacobian(values, column(V, equations.s, equations.u, A, equations.lam))
-        table = ca.horzcat(values, ca.jacobian(values, Q) @ ca.jacobian(Q_dot, V), by_rest)
-        symbols = [model.t, Q, V, equations.s, equations.u, model.p, A, equations.lam]
-        self._evaluate, self._pattern = (
-            Numeric(ca.Function("expansion", symbols, [table])),
-            table.sparsity().get_triplet(),
-        )
+        self._expressions = [ca.densify(ca.jacobian(v, V).T @ balance), *others]
+        self._symbols = [model.t, Q, V, equations.s, equations.u, model.p, A, equations.lam]
+        self._values = Numeric.of(self._symbols, self._expressions)
         self.units, self.live = space.chart.scales(model.size)[1], rows.live
         own = np.ones(s_dot.numel())
-        by_row = np.concatenate([self.units, 1 / rows.scales, 1 / rows.scales, own])
-        columns = [np.ones(1), self.units, self.units, own, np.ones(equations.u.numel()), self.units, 1 / rows.scales]
-        self._factors = np.outer(by_row, np.concatenate(columns))
-        self._row_ends = np.cumsum([len(self.units), len(rows), len(rows)])
-        self._column_ends = np.cumsum([len(part) for part in columns[:-1]])
+        self._factors = [self.units, 1 / rows.scales, 1 / rows.scales, own]
+        self._variables = {
+            "xi": (Q, ca.jacobian(Q_dot, V), self.units),
+            "V": (V, None, self.units),
+            "s": (equations.s, None, own),
+            "u": (equations.u, None, np.ones(equations.u.numel())),
+            "A": (A, None, self.units),
+            "lam": (equations.lam, None, 1 / rows.scales),
+        }
+        self._jacobians: dict[tuple[int, str], Jacobian] = {}
 
     def expand(self, point: Operating, A: Array, lam: Array) -> Expansion:
         """At given accelerations and multipliers, which are scaled as the expansion is."""
-        table = np.zeros(self._factors.shape)
-        table[*self._pattern] = self._evaluate(*point, A * self.units, lam / self.equations.rows.scales)[0]
-        parts = [np.hsplit(rows, self._column_ends) for rows in np.vsplit(table * self._factors, self._row_ends)]
-        return Expansion(*(Slopes(value[:, 0], *slopes) for value, *slopes in parts))
+        arguments = (*point, A * self.units, lam / self.equations.rows.scales)
+
+        def derive(index: int, variable: str) -> Array:
+            by, spread, units = self._variables[variable]
+            if (jacobian := self._jacobians.get((index, variable))) is None:
+                jacobian = self._jacobians[index, variable] = Jacobian(
+                    self._symbols, self._expressions[index], by, spread
+                )
+            return self._factors[index][:, None] * jacobian(*arguments) * units
+
+        values = enumerate(self._values(*arguments))
+        return Expansion(*(Slopes(self._factors[k] * value, partial(derive, k)) for k, value in values))
 
     def solve(self, point: Operating, *, at_rest: bool = False) -> Solution:
         """Finds A and the least λ. With `at_rest`, A is zero, and the balance keeps what λ cannot bear."""
@@ -117,7 +132,7 @@ class Tangent:
         inverse[:, self.live] = right[:rank].T / sizes[:rank] @ left[:, :rank].T
         if not at_rest:
             A = accelerations(balance.A, free, inverse, balance.value, g_ddot.value)
-        lam = -inverse.T @ (balance.value + balance.A @ A)
+        lam = -inverse.T @ (balance.value if at_rest else balance.value + balance.A @ A)
         return Solution(self.expand(point, A, lam), A, free, inverse, float(abs(balance.value).max(initial=0)))
 
 

@@ -90,11 +90,11 @@ class Analysing(Prescribing):
 
     def _tangent_with(self, inputs: Inputs | None) -> Tangent:
         plain = Signals(self.engine.kinematics, inputs).law is None
-        return self._tangent if plain else Tangent(self.engine.model, inputs)
+        return self._tangent if plain else Tangent(self._tangent.equations, inputs)
 
     @cached_property
     def _tangent(self) -> Tangent:
-        return Tangent(self.engine.model)
+        return Tangent(self.engine.equations)
 
     @cached_property
     def _spins(self) -> Spins:
