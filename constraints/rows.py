@@ -23,7 +23,7 @@ from topology import (
     blame,
     column,
     listing,
-    require_number,
+    require_residual,
     spatial,
     title,
 )
@@ -183,7 +183,7 @@ def _constraint(kinematics: Kinematics, name: str, constraint: Constraint) -> Bl
     g, slip = column(constraint.residual(motion)), column(constraint.slip(motion))
     if not motion.ports or not g.numel() + slip.numel():
         raise ModelError("it restricts no body or joint. Return an expression of positions, coordinates or rates.")
-    require_number(column(g, slip), "its residual")
+    require_residual(column(g, slip), "its residual")
     if ca.depends_on(g, motion.speeds):
         raise ModelError("a position constraint cannot depend on velocities. Make it a velocity constraint.")
     if ca.depends_on(motion.by_speeds(slip), motion.speeds):

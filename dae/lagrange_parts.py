@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import Annotated, Any, override
+from typing import Annotated, Any, ClassVar, override
 
 import casadi as ca
 
@@ -32,6 +32,7 @@ class Coordinate(Joint):
     at: Position = None
     angle: bool = False
     units = ("",)
+    offered = False
 
     @override
     def moves(self) -> list[Move]:
@@ -66,6 +67,8 @@ class _Written:
     joints: _Joints
     constants: Series = None
     inputs: _Forces = ()
+
+    offered: ClassVar[bool] = False
 
     def value(self, motion: Motion) -> ca.SX:
         q, q_dot = (column(*map(read, self.joints)) for read in (motion.coordinate, motion.rate))
@@ -105,6 +108,7 @@ class LagrangianInput(Force):
     """One number that the generalised forces read."""
 
     stiff = False
+    offered = False
 
     @override
     def input_size(self, model: Model) -> int:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from dae import Samples
-from topology import Mechanism, ModelError, blame, listing
+from topology import ROBOT_ENDINGS, Mechanism, ModelError, blame, listing, require_names
 
 from .readers.draft import SINGLE
 from .readers.mjcf import read_mjcf
@@ -20,7 +20,6 @@ from .readers.stops import add_stops
 from .readers.urdf import read_urdf
 
 _ROBOTS = {"robot": read_urdf, "sdf": read_sdf, "mujoco": read_mjcf}  # by the root element
-_XML = (".urdf", ".xacro", ".sdf", ".world", ".mjcf", ".xml")
 _LONG_KEY = re.compile(r"""(?:\.\s*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')\s*+){30}""")
 
 
@@ -44,7 +43,7 @@ def load(
         data = read_bytes(path)
         if not data.strip():
             raise ModelError("The file is empty. Export or save it again.")
-        if path.suffix.lower() not in _XML and not data.lstrip().startswith(b"<"):
+        if path.suffix.lower() not in ROBOT_ENDINGS and not data.lstrip().startswith(b"<"):
             if floating is not None or not limits or motors:
                 raise ModelError("`floating`, `limits` and `motors` are for robot files. Edit this file's own tables.")
             return _read_toml(decoded(data))
@@ -54,7 +53,7 @@ def load(
         draft = _ROBOTS[root.tag](root, path, floating=floating)
         if isinstance(motors, bool):
             motors = [name for name, joint in draft.joints.items() if motors and joint["type"] in SINGLE]
-        for joint in [motors] if isinstance(motors, str) else motors:
+        for joint in require_names(motors, "motors"):
             draft.motor(joint)
         draft.merge_negative_moments()
         if not limits:

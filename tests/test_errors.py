@@ -193,3 +193,20 @@ def test_a_system_is_a_snapshot_and_results_are_the_users_own():
         assert again.t[-1] == 1
         assert np.array_equal(again.position("tip"), tip)
         assert np.array_equal(again.coordinate("pivot"), angle)
+
+
+def test_columns_of_a_table_do_for_numbers():
+    pandas = pytest.importorskip("pandas")
+    log, plain, tabled = pandas.DataFrame({"t": [0, 1, 2], "q": [0, 0.5, 2]}), pendulum(), pendulum()
+    plain.add("drive", hn.Driver("pivot", times=[0, 1, 2], coordinates=[0, 0.5, 2]))
+    tabled.add("drive", hn.Driver("pivot", times=log.t, coordinates=log.q))
+    assert tabled == plain
+
+
+def test_toml_is_not_saved_under_the_name_of_a_robot_format(tmp_path):
+    with pytest.raises(hn.ModelError, match=r"End it in \.toml"):
+        pendulum().save(tmp_path / "pendulum.urdf")
+
+
+def test_one_name_stands_for_a_list_of_one():
+    assert hn.System(pendulum()).jacobian("tip", joints="pivot").ravel() == pytest.approx(X)

@@ -57,3 +57,10 @@ def test_a_faulty_graph_names_its_node_or_edge():
         hn.Mechanism.from_graph(nx.compose(users_graph(nx.Graph), nx.empty_graph([4])))
     with pytest.raises(hn.ModelError, match=r"'1-3'.*'type'"):
         hn.Mechanism.from_graph(nx.compose(users_graph(nx.Graph), nx.Graph([(1, 3)])))
+
+
+def test_a_joint_may_be_a_dict_that_leaves_its_ends_to_the_edge():
+    plain, nested = users_graph(nx.Graph), users_graph(nx.Graph)
+    for *_, data in nested.edges(data=True):
+        data["joint"] = {key: data.pop(key) for key in list(data)}
+    assert hn.Mechanism.from_graph(nested) == hn.Mechanism.from_graph(plain)

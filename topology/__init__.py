@@ -4,12 +4,12 @@ from . import fields, spatial, splines
 from .axial_joints import Cylindrical, Helical, Planar, Prismatic, Revolute, Universal
 from .ball_joints import Floating, Free, Spherical
 from .chart import Chart, quaternions, unflipped
-from .errors import ModelError, listing, look_up, require_table, suggestion
+from .errors import ModelError, listing, look_up, require_names, require_table, suggestion
 from .fields import Array
 from .joint_space import JointSpace
 from .joints import Fixed, Joint
 from .kinematics import Kinematics, Link
-from .mechanism import Mechanism
+from .mechanism import ROBOT_ENDINGS, Mechanism
 from .model import Model
 from .motion import Motion, Port, Slot, Wrench, split, subspace
 from .moves import Ball, Move, Slide, Turn
@@ -20,11 +20,12 @@ from .saving import replacing, suffix
 from .solids import Box, Cylinder, PointMasses, Rod, Sphere
 from .spatial import Pose, column
 from .splines import Spline
-from .tracing import arity, require_number, traced
+from .tracing import arity, require_number, require_residual, traced
 from .tree import Node, Phantom, spanning_tree
 
 __all__ = [
     "GROUND",
+    "ROBOT_ENDINGS",
     "Array",
     "Ball",
     "Body",
@@ -75,7 +76,9 @@ __all__ = [
     "look_up",
     "quaternions",
     "replacing",
+    "require_names",
     "require_number",
+    "require_residual",
     "require_table",
     "spanning_tree",
     "spatial",

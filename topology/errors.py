@@ -37,3 +37,10 @@ def require_table[T](given: Mapping[str, T] | None, what: str, keys: str = "name
     if given is not None and not isinstance(given, Mapping):
         raise ModelError(f"Give the {what} as a dict from {keys} to values, not {type(given).__name__}.")
     return given or {}
+
+
+def require_names(given: Iterable[str], what: str) -> list[str]:
+    """A user's list of names, where a single one may stand for a list of one."""
+    if not isinstance(given, Iterable):
+        raise ModelError(f"Give the {what} as a list of names, not {type(given).__name__}.")
+    return [given] if isinstance(given, str) else list(given)

@@ -87,8 +87,8 @@ class Plain:
 def _nested(value: object, wanted: str, depth: int) -> Any:
     if isinstance(value, ca.DM):
         value = value.full().squeeze()
-    if isinstance(value, np.ndarray):
-        value = value.tolist()
+    if hasattr(value, "__array__") and not isinstance(value, ca.SX | ca.MX):  # a column of a table, too
+        value = np.asarray(value).tolist()
     if isinstance(value, str):
         return value
     if isinstance(value, numbers.Real) and not isinstance(value, bool):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 
 from .errors import ModelError
+from .joints import Joint
 from .parts import GROUND, SECTIONS
 
 if TYPE_CHECKING:
@@ -48,13 +49,17 @@ def to_table(graph: nx.Graph[Any]) -> dict[str, Any]:
     joints = table["joints"] = {}
     for a, b, key, data in sorted(edges, key=lambda edge: edge[3].get("order", len(edges))):
         backwards = not graph.is_directed() and depth.get(a, 0) > depth.get(b, 0)
-        if "parent" in data or "child" in data:
-            backwards = data.get("parent") == b or data.get("child") == a
+        keys = data["joint"] if isinstance(data.get("joint"), dict) else data
+        if "parent" in keys or "child" in keys:
+            backwards = keys.get("parent") == b or keys.get("child") == a
         parent, child = (str(b), str(a)) if backwards else (str(a), str(b))
         name = data.get("name", key if isinstance(key, str) else f"{parent}-{child}" + (f"-{key}" if key else ""))
         if name in joints:
             raise ModelError(f"Two edges are named {name!r}. Give each its own 'name'.")
-        joint = joints[name] = data.get("joint") or {"parent": parent, "child": child} | _physical(data)
+        joint = data.get("joint") or _physical(data)
+        if not isinstance(joint, Joint | dict):
+            raise ModelError(f"The 'joint' on the edge {(a, b)} is a {type(joint).__name__}. Give a joint, or a dict.")
+        joint = joints[name] = {"parent": parent, "child": child} | joint if isinstance(joint, dict) else joint
         ends = (joint["parent"], joint["child"]) if isinstance(joint, dict) else (joint.parent, joint.child)
         if set(ends) != {parent, child}:
             raise ModelError(f"Joint {name!r} joins {ends} but lies on the edge {(a, b)}. Make the two agree.")

@@ -5,6 +5,7 @@ import os
 import re
 import reprlib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import tomli_w
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     import networkx as nx
 
 FORMAT = 1
+ROBOT_ENDINGS = (".urdf", ".xacro", ".sdf", ".world", ".mjcf", ".xml")
 MOST_BODIES = 20_000
 MOST_PARTS = 200_000  # in any one section
 
@@ -61,7 +63,7 @@ class Mechanism:
     """
 
     def __init__(
-        self, name: str = "mechanism", gravity: Any = (0, 0, 0), parameters: Mapping[str, float] | None = None
+        self, name: str = "mechanism", gravity: Any = None, parameters: Mapping[str, float] | None = None
     ) -> None:
         if not isinstance(name, str):
             raise ModelError(f"The mechanism's 'name' must be a text, not {reprlib.repr(name)}.")
@@ -83,7 +85,7 @@ class Mechanism:
     @gravity.setter
     def gravity(self, value: Any) -> None:
         with blame("The mechanism's 'gravity'"):
-            self._gravity = _GRAVITY.clean(value)
+            self._gravity = _GRAVITY.clean((0, 0, 0) if value is None else value)
 
     @property
     def sections(self) -> dict[str, dict[str, Any]]:
@@ -212,6 +214,8 @@ class Mechanism:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the mechanism file (TOML). An existing file is replaced whole or not at all."""
+        if Path(path).suffix.lower() in ROBOT_ENDINGS:
+            raise ModelError(f"{os.fspath(path)!r} would hold TOML, as no robot format is written. End it in .toml.")
         for section, parts in self.sections.items():
             for name, part in parts.items():
                 if held := [key for key, _, value in part.values() if callable(value)]:

@@ -139,6 +139,12 @@ class Motion:
         """The velocity symbols of all ports."""
         return column(*(port.speed for port in self.ports.values()))
 
+    @property
+    def _symbols(self) -> ca.SX:
+        """All that a user's function can have got from this motion."""
+        own = [port.place for port in self.ports.values()], list(self.states.values()), list(self.loads.values())
+        return column(self.time, self.model.p, self.model.u, self.kinematics.near, self.speeds, *own)
+
     def by_speeds(self, expression: ca.SX) -> ca.SX:
         """The Jacobian of an expression by `speeds`."""
         return ca.jacobian(expression, self.speeds) if self.ports else ca.SX(expression.numel(), 0)

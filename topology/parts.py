@@ -53,6 +53,7 @@ class Part:
 
     section: ClassVar[str]
     kind: ClassVar[str]
+    offered: ClassVar[bool] = True  # false if only the library makes one, so that no message suggests it
     portable: ClassVar[bool] = False  # true if its Python functions take and give no vectors, but through a `motion`
     placement: Placement = dataclasses.field(default=None, kw_only=True, repr=False)
 
@@ -150,11 +151,12 @@ def part_from_table(section: str, table: object) -> Part:
     kind = next((kind for key, kind in kinds.items() if key.replace("_", "") == spelt), None)
     if kind is None:
         fault = f"has the unknown type {name!r}" if "type" in table else "needs a 'type'"
-        raise ModelError(f"{fault}. {suggestion(table.get('type', ''), kinds)}")
+        raise ModelError(f"{fault}. {suggestion(table.get('type', ''), (key for key in kinds if kinds[key].offered))}")
     known = {field.name: field for field in dataclasses.fields(kind)}
+    offered = [key for key, field in known.items() if field.repr]
     for key in entries:
         if key not in known:
-            raise ModelError(f"a {kind.kind} has no key {key!r}. {suggestion(key, [*known, 'type'])}")
+            raise ModelError(f"a {kind.kind} has no key {key!r}. {suggestion(key, [*offered, 'type'])}")
     for key, field in known.items():
         if key not in entries and field.default is field.default_factory is dataclasses.MISSING:
             raise ModelError(f"a {kind.kind} needs the key {key!r}. Add it.")

@@ -28,7 +28,7 @@ class _Full:
 
 
 def linearise(
-    tangent: Tangent, manifold: Manifold, point: Operating, spins: list[Spin], joints: Sequence[str] | None = None
+    tangent: Tangent, manifold: Manifold, point: Operating, spins: list[Spin], joints: Sequence[str]
 ) -> Linearization:
     """The coordinates of `joints` are the first choice for the states."""
     space, model, n = tangent.space, tangent.model, len(point.V)
@@ -41,7 +41,7 @@ def linearise(
     poses, rates = null_space(np.vstack([full.on_poses, idle])), null_space(np.vstack([full.on_rates[:, n:], idle]))
     order, named = _preference(tangent, joints)
     picks = [_independent(basis, order, named) for basis in (poses, rates)]
-    for name in joints or ():
+    for name in joints:
         if not set(range(n)[space.rates[name]]) & set(picks[0]):
             raise ModelError(f"The joint {name!r} cannot move, or follows from those before it. Leave it out.")
     poses, rates = (basis @ np.linalg.inv(basis[own]) for basis, own in zip((poses, rates), picks, strict=True))
@@ -145,13 +145,11 @@ def _full(tangent: Tangent, point: Operating) -> list[_Full]:
     ]
 
 
-def _preference(tangent: Tangent, joints: Sequence[str] | None) -> tuple[list[int], int]:
+def _preference(tangent: Tangent, joints: Sequence[str]) -> tuple[list[int], int]:
     """The rates in order of choice, and how many of them the user named. Joints with inputs or few rates go first."""
     model, rates = tangent.model, tangent.space.rates
-    if isinstance(joints, str):
-        raise ModelError(f"Give the joints as a list, such as [{joints!r}].")
     indices = range(len(tangent.units))
-    named = [k for name in dict.fromkeys(joints or ()) for k in indices[look_up(rates, name, "joint")]]
+    named = [k for name in dict.fromkeys(joints) for k in indices[look_up(rates, name, "joint")]]
     driven = set(motor_joints(model).values())
     ranked = sorted(rates, key=lambda name: (name not in driven, len(indices[rates[name]])))
     return list(dict.fromkeys([*named, *(k for name in ranked for k in indices[rates[name]])])), len(named)

@@ -1,12 +1,12 @@
 """Which motors act, and what they must do for a motion."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from constraints import Given
 from dae import Actuation, Efforts, Inputs, Motor, Moving, Record, Signals, motor_joints
-from topology import Array, Model, ModelError, blame, listing, look_up
+from topology import Array, Model, ModelError, blame, listing, look_up, require_names
 
 from .. import options
 from ..results import Results
@@ -19,10 +19,8 @@ def weights(model: Model, motors: Motors | None, inputs: Inputs | None, moved: G
     if motors is None:
         given, moved = (table if isinstance(table, Mapping) else {} for table in (inputs, moved))
         motors = [name for name in model.inputs or filter(model.moves.get, moved) if name not in given]
-    if isinstance(motors, str) or not isinstance(motors, Iterable):
-        raise ModelError(f"Give the motors as a list of names, or as a dict of weights, not {motors!r}.")
     found, by_joint = {}, {joint: name for name, joint in motor_joints(model).items()}
-    for name in motors:
+    for name in require_names(motors, "motors"):
         look_up(model.inputs | model.joints, name, "input or joint")
         with blame(f"Motor {name!r}:"):
             weight = options.number(motors[name], "weight", 1e-100) if isinstance(motors, Mapping) else 1.0

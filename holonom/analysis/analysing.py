@@ -7,7 +7,7 @@ import numpy as np
 
 from constraints import Given, Mobility, Spins, mobility
 from dae import Inputs, Linearization, Operating, Signals, Tangent, equilibrium, linearise
-from topology import ModelError
+from topology import ModelError, require_names
 
 from .. import starts
 from ..results import State
@@ -44,7 +44,7 @@ class Analysing(Prescribing):
         point = equilibrium(tangent, self.engine.manifold(point.p, point.t), point)
         state = starts.at(self.engine, self.engine.start(point.t, point.Q, point.V, point.p, point.s), inputs)
         found = Equilibrium(self.engine, state.record)
-        found.begun, found.stable = state.begun, self._linearised(tangent, point, None).stable
+        found.begun, found.stable = state.begun, self._linearised(tangent, point, []).stable
         return found
 
     def linearize(
@@ -68,9 +68,10 @@ class Analysing(Prescribing):
                 f"This pose of {self.engine.model.mechanism.name!r} is singular: branches of its motion meet here, "
                 "so it has no minimal coordinates. Linearise a little to one side, on the branch that you mean."
             )
-        return self._linearised(self._tangent_with(inputs), point, joints)
+        named = [] if joints is None else require_names(joints, "joints")
+        return self._linearised(self._tangent_with(inputs), point, named)
 
-    def _linearised(self, tangent: Tangent, point: Operating, joints: Sequence[str] | None) -> Linearization:
+    def _linearised(self, tangent: Tangent, point: Operating, joints: list[str]) -> Linearization:
         manifold = self.engine.manifold(point.p, point.t)
         return linearise(tangent, manifold, point, self._spins.at(manifold, manifold.at(point.Q)), joints)
 

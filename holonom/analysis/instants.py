@@ -6,7 +6,7 @@ import numpy as np
 
 from constraints import RANK_TOLERANCE, Given, null_space
 from dae import finite, motor_joints
-from topology import Array, ModelError, blame, listing, look_up
+from topology import Array, ModelError, blame, listing, look_up, require_names
 
 from ..engine import Result
 from ..results import State
@@ -80,16 +80,14 @@ class Instant:
     def jacobian(self, point: str, joints: Sequence[str] | None) -> Array:
         """See `System.jacobian`."""
         model = self.model
-        if isinstance(joints, str):
-            raise ModelError(f"Give the joints as a list, such as [{joints!r}].")
         if joints is None:
             joints = [*dict.fromkeys(motor_joints(model).values())] or [*model.joints]
-        joints = [name for name in joints if look_up(model.moves, name, "joint")]
+        joints = [name for name in require_names(joints, "joints") if look_up(model.moves, name, "joint")]
         Z, (_, rates, units) = null_space(self._G), self._of(joints)
         rates, moves = rates @ Z / units[:, None], self._affine(self.engine.result("point_acceleration", point))[1] @ Z
         if abs(moves @ null_space(rates)).max(initial=0) > 100 * RANK_TOLERANCE * model.size:
             raise ModelError(
-                f"The point {point!r} can move while {listing(joints)} stand still, so it has no Jacobian by them. "
+                f"The point {point!r} can move while {listing(joints) or 'no joints'} stand still, so it has no Jacobian by them. "
                 "Name more joints, or move away from this singular pose."
             )
         return moves @ np.linalg.pinv(rates, RANK_TOLERANCE) / units

@@ -7,7 +7,7 @@ import casadi as ca
 import numpy as np
 
 from dae import Assembled, Inputs, Signals, SimulationError, assembly, may_jump, simulation, with_own_states
-from topology import Array, ModelError, listing, look_up
+from topology import Array, ModelError, listing, look_up, require_names
 
 from ..results import Trajectory
 from .exported import Exported
@@ -59,7 +59,8 @@ class Derivatives:
         Each argument is a change from this run's, and zero if left out: of all parameters, of all inputs with a column
         for each interval between the times, and of the named joints' start. The result has a column for each time.
         """
-        return self._function(tuple(coordinates), tuple(rates)).slice("simulation", range(4), [0])
+        names = (tuple(require_names(joints, "joints")) for joints in (coordinates, rates))
+        return self._function(*names).slice("simulation", range(4), [0])
 
     def _function(self, coordinates: tuple[str, ...], rates: tuple[str, ...]) -> ca.Function:
         if (found := self._functions.get((coordinates, rates))) is not None:

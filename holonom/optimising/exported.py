@@ -7,7 +7,7 @@ import numpy as np
 
 from constraints import Given
 from dae import Export, Record, tour
-from topology import Array, ModelError, look_up
+from topology import Array, ModelError, look_up, require_names
 
 from .. import starts
 from ..engine import Engine
@@ -105,7 +105,7 @@ class Exported(Expressions):
 
 def _keeping(engine: Engine, joints: Collection[str], *, absolute: bool) -> Engine:
     """An engine in which these joints have coordinates."""
-    joints = [joints] if isinstance(joints, str) else joints
+    joints = require_names(joints, "joints to `keep`")
     for name in joints:
         look_up(engine.model.joints, name, "joint")
     if absolute == engine.absolute and not set(joints) & set(engine.kinematics.nears):

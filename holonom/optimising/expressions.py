@@ -106,6 +106,11 @@ class Expressions:
         symbols: list[Any] = arguments or translator.export.symbols
         self.x, self.z, self.u, self.p, self.t = symbols
 
+    @property
+    def _symbols(self) -> ca.SX:
+        """All that a user's function can have got from these results."""
+        return column(*self._translator.export.symbols, *self._values.values())
+
     def _put(self, expression: ca.SX, *, turns: bool = False, loads: bool = False) -> Any:
         expression = self._translator(expression, turns=turns, loads=loads)
         if self._own:

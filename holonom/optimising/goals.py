@@ -9,7 +9,7 @@ import numpy as np
 
 from constraints import Given
 from dae import Boundary, Condition, combined, finite, turn_between
-from topology import Array, ModelError, column, listing, require_table
+from topology import Array, ModelError, column, listing, require_residual, require_table
 
 from ..results import State
 from .exported import Exported
@@ -86,6 +86,7 @@ class Goals:
             conditions.append(Condition("rest", self.boundary.motion))
         if part.where is not None:
             residual = traced(part.where, self.now, "The condition `where`")
+            require_residual(residual, "The condition `where`")
             if ca.depends_on(residual, column(self.dae.export.form.z, self.dae.u)):
                 raise ModelError("The condition `where` must depend on the state alone, not on inputs or forces.")
             conditions.append(Condition("the condition `where`", residual, self.design))
@@ -121,7 +122,7 @@ class Goals:
     def cycle(self, origin: ca.SX, turns: Given | None, x: Array, t: float) -> Goal:
         """The conditions for returning to `origin`, which lies near x, after `turns` of some joints."""
         boundary, engine = self.boundary, self.dae.engine
-        counts = engine.assembly.checked("rate", turns)
+        counts = engine.assembly.checked("rate", require_table(turns, "turns", "joint names"))
         if wrong := [name for name in counts if engine.model.joints[name].units != ("rad",)]:
             raise ModelError(f"Only a joint with one angle can make turns, and not {listing(wrong)}.")
         ends = {name: boundary.value(self.now.coordinate(name), x, t) + 2 * np.pi * n for name, n in counts.items()}

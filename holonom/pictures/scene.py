@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
-from topology import GROUND, Array, ModelError, Part, column
+from topology import GROUND, Array, ModelError, Part, column, require_names
 
 from ..options import choice
 from .figures import COLORS, INK
@@ -66,7 +66,7 @@ def paths(run: Trajectory, names: Sequence[str] | None) -> dict[str, Array]:
     """The positions of the named points over a run or, without names, of the few that move furthest."""
     run = run if len(run) <= _MOST_PATH_POINTS else at_even_times(run, _MOST_PATH_POINTS)
     if names is not None:
-        return {name: run.position(name) for name in ([names] if isinstance(names, str) else names)}
+        return {name: run.position(name) for name in require_names(names, "points")}
     found = {name: run.position(name) for name in run.engine.model.points}
     reach = {name: np.ptp(path, axis=0).max() for name, path in found.items()}
     furthest = sorted(reach, key=reach.__getitem__, reverse=True)[:_MOST_PATHS]
