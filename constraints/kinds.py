@@ -35,6 +35,10 @@ class Constraint(Part, abstract=True):
         """Velocities that are held at zero, though no position is. They must be linear in the rates."""
         return column()
 
+    def breakdown(self, motion: Motion) -> tuple[str, ca.SX] | None:
+        """The end of a sentence about this constraint, and the condition under which a run stops with it."""
+        return None
+
     def site(self, motion: Motion) -> tuple[str, ca.SX] | None:
         """The body on which the results give this constraint's force, and the point for its torque.
 
@@ -93,6 +97,11 @@ class Rolling(Constraint):
         arm, forward = self._contact(motion)
         velocity = motion.velocity(self.body, self.center) + ca.cross(motion.angular_velocity(self.body), arm)
         return ca.horzcat(forward, ca.cross(spatial.unit(self.normal), forward)).T @ velocity
+
+    @override
+    def breakdown(self, motion: Motion) -> tuple[str, ca.SX]:
+        upright = ca.cross(motion.orientation(self.body) @ spatial.unit(self.axis), spatial.unit(self.normal))
+        return "has fallen flat, and so has no point of contact. End the run sooner.", ca.sumsqr(upright) < 1e-4
 
     @override
     def site(self, motion: Motion) -> tuple[str, ca.SX]:

@@ -16,6 +16,7 @@ class Tuning(NamedTuple):
     active: Array  # 1 or 0
     nominal: Array  # each row's pivot at ordinary poses
     rank: int | None = None  # if given, all rows are active, but only so many are used: those with strong pivots
+    lingering: float = 1.0  # the weakest pivot over its nominal value, at a start that is nearly at rest
 
 
 class Gains(NamedTuple):

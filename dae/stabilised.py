@@ -5,6 +5,7 @@ So a redundant row does no harm, and at a singular pose the mechanism coasts thr
 are inputs of the equations, so changing them compiles nothing.
 """
 
+import math
 from functools import cached_property
 
 import casadi as ca
@@ -88,9 +89,10 @@ class Stabilised:
         nq, units = equations.q.numel(), equations.kinematics.chart.scales(size)[1]
         rates, accelerations = x[nq : nq + len(units)] / units, np.nan_to_num(v_dot / units, posinf=0, neginf=0)
         falling = float(np.linalg.norm(model.value(model.gravity, p))) / size
-        return tuning._replace(
-            pace=max(abs(rates).max(initial=0), np.sqrt(max(falling, abs(accelerations).max(initial=0))))
-        )
+        speed = float(abs(rates).max(initial=0))
+        pace = max(speed, math.sqrt(max(falling, abs(accelerations).max(initial=0))))
+        weakest = float((pivots / tuning.nominal)[tuning.active > 0].min(initial=0.5))
+        return tuning._replace(pace=pace, lingering=weakest if speed < 0.1 * pace else 1.0)
 
     def _by_start(self, tuning: Tuning, pivots: Array, t: float, x: Array, p: Array) -> Tuning:
         """Lowers the nominal pivots that are small here through unequal inertias, and not through the geometry."""
@@ -143,9 +145,11 @@ class Stabilised:
             nearby = np.concatenate([equations.kinematics.chart.samples(x[:nq], tuning.size, spread, 1)[0], x[nq:]])
             for _ in range(30):
                 nearby = self._corrections(t, nearby, p, gains)[0]
-            if abs(self.violations(t, nearby, p)[0]).max() < 1e-7:  # off the constraints, any rank may show
+            if abs(self.violations(t, nearby, p)[0]).max() < 2e-5:  # off the constraints, any rank may show
                 active = self.independent(t, nearby, p)
-                return self.with_rows(tuning, active, p) if active.sum() > tuning.active.sum() else tuning
+                if active.sum() <= tuning.active.sum():
+                    return tuning
+                return self.with_rows(tuning, active, p)._replace(lingering=0.0 if tuning.lingering < 1 else 1.0)
         return tuning
 
     @cached_property

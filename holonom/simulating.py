@@ -159,7 +159,7 @@ class Simulating(Rebuilt):
             raise ModelError("The start must be one state. For the end of a run, give run[-1].")
         state = (
             self._default
-            if start is None and not parameters and t == 0
+            if start is None and parameters is None and t == 0
             else self.assemble(start, parameters=parameters, t=t)
         )
         return state.begun  # type: ignore[no-any-return]

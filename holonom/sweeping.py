@@ -99,7 +99,7 @@ def _by_case(parameters: Any) -> Any:
 
 
 def _is_list(value: object) -> bool:
-    return isinstance(value, list | tuple | range | Trajectory) or (isinstance(value, np.ndarray) and value.ndim > 0)
+    return isinstance(value, list | tuple | range | Trajectory) or getattr(value, "ndim", 0) == 1
 
 
 def _cases(**given: Any) -> list[Case]:

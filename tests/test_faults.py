@@ -14,6 +14,7 @@ import casadi as ca
 import numpy as np
 import pytest
 from mechanisms import INTEGRATORS, X, Z, pendulum, problem, rod
+from scipy.integrate import quad
 from scipy.optimize import brentq
 
 import holonom as hn
@@ -155,3 +156,24 @@ def test_a_system_that_is_dropped_is_freed():
     del system
     gc.collect()
     assert [part() for part in parts] == [None] * 4
+
+
+@pytest.mark.parametrize("integrator", ["idas", "erk"])
+def test_a_coin_that_falls_flat(integrator):
+    lean, radius = 0.3, 0.1
+    up, axle = np.array([0, np.sin(lean), np.cos(lean)]), np.array([0, np.cos(lean), -np.sin(lean)])
+    coin = hn.Mechanism(gravity=[0, 0, -9.81])
+    coin.add("coin", hn.Body(1.0, center=radius * up, inertia=radius**2 / 4 * (np.eye(3) + np.outer(axle, axle))))
+    coin.add("loose", hn.Floating("ground", "coin"))
+    coin.add("rim", hn.Rolling("coin", center=radius * up, axis=axle, radius=radius, normal=Z))
+    with pytest.raises(hn.SimulationError, match="'rim' has fallen flat") as caught:
+        hn.System(coin).simulate(2.0, integrator=integrator)
+    fall = quad(lambda a: (1.6 * 9.81 / radius * (np.cos(lean) - np.cos(a))) ** -0.5, lean, np.pi / 2)[0]
+    assert caught.value.time == pytest.approx(fall, abs=2e-3)
+
+
+def test_a_duration_in_the_wrong_unit():
+    with pytest.raises(hn.SimulationError, match="units of the times"):
+        hn.System(pendulum(1.0), compile=False).simulate(1e9)
+    with pytest.raises(hn.ModelError, match="must be numbers"):
+        hn.System(pendulum(1.0)).simulate(np.array([0, 2], "timedelta64[ms]"))

@@ -1,5 +1,6 @@
 """One way of integrating: what it counts as a fault, and what to change after one."""
 
+import operator
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
@@ -14,6 +15,8 @@ from .schemes import Scheme, Settings
 
 _TIGHTEST = 1e-11
 _LOOSEST_WITH_CARE = 1e-5
+_SLACK = 1e-3
+_SMALL_MOTION = 1e-3  # radians, or sizes
 
 
 class Fault(Enum):
@@ -38,6 +41,7 @@ class Approach:
     care: int = 0
     fixed: Tuning | None = None  # the one choice of rows to go back to, while the rows may change
     stalls: int = 0  # of the careful approaches before it
+    slack: float = 0.0  # how far rows may stray that are redundant but for rounding in the drawing
     _next: dict[Fault | str, Approach | None] = field(default_factory=dict, init=False, repr=False)
 
     def more_careful(self, fault: Fault | str, t: float, x: Array) -> Approach | None:
@@ -59,17 +63,40 @@ class Approach:
         if not self.care and not self.fixed:
             tuning = own.with_ordinary_rows(tuning, t, x, self.p)
             if tuning is self.tuning and not tuning.active.all() and not stalled:
+                if fault is Fault.DRIFT and not self.slack:
+                    return replace(self, slack=_SLACK)
                 return replace(self, tuning=own.with_changing_rows(tuning, self.p), fixed=tuning)
         settings, stalls = self.settings, self.stalls
         if self.care and stalled and settings.tolerance < _TIGHTEST:  # by rounding, so a tighter one cannot help
             settings = settings._replace(tolerance=10 * settings.tolerance)
         elif self.care:
             stalls += stalled
-        return Approach(self.scheme, self.p, settings, method, tuning, self.care + 1, None, stalls)
+        return Approach(self.scheme, self.p, settings, method, tuning, self.care + 1, None, stalls, _SLACK)
+
+    def moves_far(self, change: Array) -> bool:
+        """Whether some coordinate changes by enough for the tolerance to be small beside it."""
+        return any(map(operator.gt, map(abs, change.tolist()), self._far, strict=False))
+
+    def for_small_motion(self, states: Array) -> Approach | None:
+        """With the tolerance cut to suit these states' excursions, unless it suits them already or is at rounding."""
+        q = states[:, : len(self._far)] / self._far
+        share = float(np.ptp(q, axis=0).max(initial=0))
+        rounding = 1e-13 if len(self.tuning.active) else 1e-17 + 1e-14 * _SMALL_MOTION * abs(q).max(initial=0)
+        tolerance = max(0.1 * share * self.settings.tolerance, rounding)
+        if not 100 * rounding < share * _SMALL_MOTION < _SMALL_MOTION or tolerance > 0.1 * self.settings.tolerance:
+            return None
+        return replace(self, settings=self.settings._replace(tolerance=tolerance))
+
+    @cached_property
+    def _far(self) -> list[float]:
+        far: list[float] = (_SMALL_MOTION * self.scheme.equations.kinematics.chart.scales(self.tuning.size)[0]).tolist()
+        return far
 
     @cached_property
     def _tolerance(self) -> float:
-        asked = min(self.settings.tolerance, _LOOSEST_WITH_CARE) if self.care else self.settings.tolerance
+        asked = self.settings.tolerance
+        if self.care:  # ε follows the tolerance, and must lie well below the pivot at which a slow start lingers
+            asked = min(asked, _LOOSEST_WITH_CARE, max((0.3 * self.tuning.lingering) ** 2, 1e-13))
         return max(asked / CARE[self.care].tighter, min(asked, _TIGHTEST))
 
     @cached_property
@@ -101,7 +128,7 @@ class Approach:
         """How many of a run's states bear out what the approach assumed."""
         kept = len(t)
         if self._leaves_out:
-            kept = self.scheme.held(t, states, self.p, self.tuning, self._tolerance)
+            kept = self.scheme.held(t, states, self.p, self.tuning, max(self._tolerance, self.slack))
         if self.care and self.settings.pole is None:
             share = min(0.1 * self.settings.tolerance**0.5, 1e-3) * min(self.care, 2) ** 2
             share = max(share, CARE[self.care].imbalance)

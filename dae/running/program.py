@@ -5,6 +5,7 @@ same compiled code serves every start, duration, tolerance and system of units.
 """
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -53,8 +54,11 @@ class Program:
         self.recorded = self.nx + column(*followers).numel()
         # A watcher follows asinh(gap), whose steep middle makes the error control approach a contact in short steps.
         watchers = ca.jtimes(ca.asinh(self._gaps), column(equations.t, equations.x), column(1, form.ode))
-        self.bounded = [name for name, joint in model.joints.items() if joint.bounds]
-        alarms = column(*([] if form.risk.is_zero() else [form.risk]), *map(self._outside, self.bounded))
+        limits = list(self._limits())
+        self.breaches = [message for message, _ in limits]
+        # These are loud enough for the error control to find their moment.
+        loud = ((1e6 / _ALARM_RATE) * outside for _, outside in limits)
+        alarms = column(*([] if form.risk.is_zero() else [form.risk]), *loud)
         rates = column(form.ode, *followers, watchers if self._gaps.numel() else [])
         self.smooth, self.size = rates.numel(), rates.numel() + alarms.numel()
 
@@ -88,11 +92,19 @@ class Program:
         motion, near = Motion(self.equations.kinematics, relative=True), self.equations.kinematics.nears[name]
         return motion.resolve(space.coordinate_rates(name, near, motion.own_rates(name, near)))[0]
 
-    def _outside(self, name: str) -> ca.SX:
-        motion = Motion(self.equations.kinematics)
-        (q,), (low, high) = motion.resolve(motion.coordinate(name)), self.equations.model.joints[name].bounds or (0, 0)
-        outside = ca.mmax(ca.fmax(low - q, q - high)) > 1e-7 * (high - low)
-        return (1e6 / _ALARM_RATE) * outside  # loud enough for the error control to find the moment
+    def _limits(self) -> Iterator[tuple[str, ca.SX]]:
+        """What to say, and when, as a joint or a constraint leaves the range in which it means anything."""
+        model, kinematics = self.equations.model, self.equations.kinematics
+        for name, joint in model.joints.items():
+            if joint.bounds:
+                motion, (low, high) = Motion(kinematics), joint.bounds
+                (q,) = motion.resolve(motion.coordinate(name))
+                outside = ca.mmax(ca.fmax(low - q, q - high)) > 1e-7 * (high - low)
+                remedy = "Make it longer, or add a joint stop a little before."
+                yield f"The joint {name!r} has reached the end of its range. {remedy}", outside
+        for name, constraint in model.constraints.items():
+            if breakdown := constraint.breakdown(motion := Motion(kinematics, name)):
+                yield f"The constraint {name!r} {breakdown[0]}", motion.resolve(breakdown[1])[0]
 
     def scales(self, tuning: Tuning, p: Array, tolerance: float) -> Array:
         """The error allowed in each state but the alarms."""

@@ -33,7 +33,7 @@ class Outputs:
 
 
 class Attempt(NamedTuple):
-    """The states up to the first output that cannot be trusted. A text for a fault is a joint out of bounds."""
+    """The states up to the first output that cannot be trusted. A text for a fault says what left its range."""
 
     states: Array
     gains: Array
@@ -65,6 +65,19 @@ class Run:
             attempt = run.attempt(progress)
         return run, attempt
 
+    def refined(self, attempt: Attempt, progress: Progress | None) -> tuple[Run, Attempt]:
+        """A motion far smaller than the mechanism is run again with a tolerance to match, if it can be."""
+        approach, states = self.approach, attempt.states
+        if attempt.fault or approach.moves_far(states[-1] - states[0]):
+            return self, attempt
+        finer = approach.for_small_motion(states)
+        if finer is None or (approach.scheme.program.quickest(*self._whole) < 1 and not approach.method.timed):
+            return self, attempt  # it is at rest, or the run is merely short
+        run = replace(self, approach=finer)
+        if (again := run.attempt(progress)).fault in (None, Fault.INTERRUPTED):
+            return run, again
+        return self, attempt
+
     def closer(self, attempt: Attempt) -> tuple[Run, Attempt]:
         """The interval in which an attempt failed, run again in a hundred parts."""
         start, end = self.outputs.times[len(attempt.states) - 1 :][:2]
@@ -95,6 +108,8 @@ class Run:
         """Integrates once."""
         approach, scheme, times, grid = self.approach, self.approach.scheme, self.outputs.times, self.outputs.grid
         y0, P = self._whole
+        if not len(y0):  # all is welded
+            return Attempt(np.empty((len(times), 0)), approach.gains)
         rows, count = np.empty((len(times), len(y0))), len(times)
         fault: Fault | str | None = None
         try:
@@ -131,8 +146,8 @@ class Run:
         program = self.approach.scheme.program
         if not np.isfinite(y).all():
             return Fault.STALLED
-        outside = zip(program.bounded, y[len(y) - len(program.bounded) :], strict=True)
-        return next((name for name, alarm in outside if alarm), Fault.RISK)
+        outside = zip(program.breaches, y[len(y) - len(program.breaches) :], strict=True)
+        return next((message for message, alarm in outside if alarm), Fault.RISK)
 
     def _in_segments(self, rows: Array, progress: Progress | None) -> None:
         """Restarts the integrator wherever an input jumps or bends, and wherever the scheme must choose anew."""

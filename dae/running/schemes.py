@@ -96,8 +96,7 @@ class Scheme:
     def diagnose(self, t: float, x: Array, u: Array, p: Array, tuning: Tuning, integrator: str) -> str:
         """The likely cause of a failure just after this state, and the remedy."""
         equations, own = self.equations, self.stabilised
-        pivots = own.evaluate(t, x, u, p, gain_values(tuning, 0.0, 0.0))[2]
-        if len(pivots) and (weakness := self._weakness(t, x, p)) is not None:
+        if own.live and (weakness := self._weakness(t, x, p, tuning)) is not None:
             return self.singular(equations.rows.describe(weakness))
         sizes = [column(*(effort for _, effort in one.efforts)) for one in equations.loadings.values()]
         efforts = Numeric.of([equations.t, equations.x, equations.u, equations.p], sizes)(t, x, u, p)
@@ -105,7 +104,7 @@ class Scheme:
             name: np.nan_to_num(abs(e).max(initial=0), nan=np.inf)
             for name, e in zip(equations.loadings, efforts, strict=True)
         }
-        if largest:
+        if any(largest.values()):
             name = max(largest, key=lambda name: largest[name])
             return (
                 f"A force may be growing without bound, jumping or losing its value: the largest is {name!r}, at "
@@ -116,10 +115,10 @@ class Scheme:
             "Check that no freedom loses its inertia there, loosen the tolerance, or ask for more output times."
         )
 
-    def _weakness(self, t: float, x: Array, p: Array) -> int | None:
+    def _weakness(self, t: float, x: Array, p: Array, tuning: Tuning) -> int | None:
         """The row that has most to do with a nearby singular pose, if there is one."""
         left, values, _ = np.linalg.svd(self.stabilised.jacobian(t, x, p), full_matrices=False)
-        values = values[values > 1e-7]
+        values = values[: int(tuning.rank or tuning.active.sum())]
         if len(values) and values[-1] > 0.05:
             return None
         return self.stabilised.live[int(abs(left[:, max(len(values) - 1, 0)]).argmax())]

@@ -48,6 +48,8 @@ class Samples:
 def finite(value: Any, subject: str) -> Array:
     """A copy as an array of finite numbers."""
     try:
+        if np.asarray(value).dtype.kind in "cmM":  # complex numbers, durations and dates would be cast in silence
+            raise TypeError
         array = np.array(value, float)
     except TypeError, ValueError, OverflowError:
         raise ModelError(f"{subject} must be numbers, not {reprlib.repr(value)}.") from None

@@ -136,7 +136,8 @@ class Simulator:
         """If the run cannot be trusted to its end, or Ctrl-C stops it, the exception has a Record as its `partial`."""
         if outputs.grid is None:
             return self.at(start, signals)
-        return self.outcome(*self.planned(start, outputs, signals, settings).completed(progress))
+        run, attempt = self.planned(start, outputs, signals, settings).completed(progress)
+        return self.outcome(*run.refined(attempt, progress))
 
     def outcome(self, run: Run, attempt: Attempt) -> Record:
         """The record of an attempt, or the exception for its fault."""
@@ -201,6 +202,7 @@ class Simulator:
     def _failure(self, run: Run, attempt: Attempt, record: Record) -> SimulationError:
         """Narrows down the time, and looks at the last good state for the cause."""
         approach, fault = run.approach, attempt.fault
+        interval = float(np.diff(run.outputs.times[len(attempt.states) - 1 :][:2])[0])
         for _ in range(2):
             if not (closer := run.closer(attempt))[1].fault:
                 break
@@ -208,7 +210,12 @@ class Simulator:
         final = self._record(run, attempt).rows(slice(-1, None))
         t = float(final.t[0])
         if isinstance(fault, str):
-            cause = f"The joint {fault!r} has reached the end of its range. Make it longer, or add a joint stop before."
+            cause = fault
+        elif fault is Fault.STALLED and interval * approach.tuning.pace > 1e4:
+            cause = (
+                f"The next output is {interval:.3g} s away, too many steps for a motion that changes within "
+                f"{1 / approach.tuning.pace:.2g} s. Check the units of the times, or ask for more of them."
+            )
         else:
             x, u, integrator = final.x[0], final.u[0], approach.settings.integrator
             cause = approach.scheme.diagnose(t, x, u, approach.p, approach.tuning, integrator)
