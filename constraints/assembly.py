@@ -10,7 +10,8 @@ import numpy as np
 from topology import Array, ModelError, Motion, Numeric, blame, column, fields, listing, look_up, require_table, title
 
 from .aims import Aims
-from .linear import RANK_TOLERANCE, Nearest, Sparse
+from .branches import on_branch
+from .linear import RANK_TOLERANCE, Sparse
 from .manifold import Closure, Local, Manifold, Mask
 
 type Given = Mapping[str, Any]
@@ -65,11 +66,13 @@ class Assembly:
         direct = manifold.at(target)
         if direct.gap <= 100 * manifold.rounding:
             return direct
-        if direct.gap < RANK_TOLERANCE and np.count_nonzero(held) > 1:  # a whole pose, closed as far as its digits go
+        if (
+            direct.gap < manifold.tolerance and np.count_nonzero(held) > 1
+        ):  # a whole pose, closed as far as its digits go
             return manifold.close(direct, ~held)
         begun = manifold.at(guess)
-        if (reached := manifold.close_anyhow(manifold.driven(guess))).gap >= RANK_TOLERANCE:
-            if (trial := manifold.close_anyhow(target, ~held)).gap < RANK_TOLERANCE:
+        if (reached := manifold.close_anyhow(manifold.driven(guess))).gap >= manifold.tolerance:
+            if (trial := manifold.close_anyhow(target, ~held)).gap < manifold.tolerance:
                 return manifold.settle(trial, target, ~held)
             raise self._open(reached)
         coupled = self._coupled(held)
@@ -81,7 +84,7 @@ class Assembly:
             if final.gap < self._allowance(manifold, reached, held):
                 return manifold.settle(final, target, ~held)
         # Parts drawn apart lie on no branch yet, so any pose that has the given coordinates will do.
-        if begun.gap > 0.1 and (trial := manifold.close_anyhow(target, ~held)).gap < RANK_TOLERANCE:
+        if begun.gap > 0.1 and (trial := manifold.close_anyhow(target, ~held)).gap < manifold.tolerance:
             return manifold.settle(trial, target, ~held)
         raise self._unreachable(manifold, reached, target, coordinates)
 
@@ -108,7 +111,7 @@ class Assembly:
 
     def _allowance(self, manifold: Manifold, local: Local, held: Mask) -> float:
         """Several values that depend on one another need agree only as far as typed numbers can."""
-        return RANK_TOLERANCE if np.count_nonzero(held) > 1 else max(1e-10, 1e3 * manifold.rounding, 10 * local.gap)
+        return manifold.tolerance if np.count_nonzero(held) > 1 else max(1e-10, 10 * manifold.floor, 10 * local.gap)
 
     def _coupled(self, held: Mask) -> Mask:
         """The held rates whose joints enter some constraint."""
@@ -135,9 +138,9 @@ class Assembly:
             pull = -(M @ V) * free if guess is None else np.zeros(len(V))
             floor = 1e-13 * np.where(M.diagonal() > 1e-18, M.diagonal(), 1e3)  # a spin with no inertia stays at rest
             W = Sparse.of(M * np.outer(free, free) + np.diag(held + floor))
-            V = V + free * Nearest(local.G.masked(columns=free), W)(pull, -slip, passes=5)
+            V = V + free * manifold.nearest(local.G.masked(columns=free), W)(pull, -slip, passes=5)
             slip = local.G.times(V) + local.g_t
-        if abs(slip).max(initial=0) > 10 * RANK_TOLERANCE * speed:
+        if abs(slip).max(initial=0) > 10 * manifold.tolerance * speed:
             rows = np.flatnonzero(abs(slip) > 0.01 * abs(slip).max())
             touched = set(local.G.columns[np.isin(local.G.rows, rows)].tolist())
             names = [name for name in rates if touched.intersection(range(len(V))[self.space.rates[name]])]
@@ -148,7 +151,7 @@ class Assembly:
                 f"{subject} with {self.closure.rows.describe(int(abs(slip).argmax()))}. "
                 "Give no more rates than the mechanism has freedoms, on joints that can move at this pose."
             )
-        return V * manifold.units
+        return (on_branch(manifold, local, V, free, speed) if len(slip) else V) * manifold.units
 
     def _mass_matrix(self, Q: Array, p: Array) -> Array:
         count = len(self.space.chart.slides)

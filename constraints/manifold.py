@@ -19,6 +19,7 @@ type Pursuit = Callable[[Local], tuple[Array, Array]]  # how far some quantities
 
 _STRIDE = 0.3  # radians, or sizes: short enough for the linearised constraints to hold roughly
 _MOST_STRIDES = 5000
+_ROUGHEST = 1e-4  # the gap that geometry of six digits can leave
 _TRIES = 16  # to leave a singular pose, where few of the directions that seem open lead anywhere
 
 
@@ -50,6 +51,20 @@ class Closure:
         self.evaluate = Numeric(ca.Function("constraints", [space.Q, model.p, model.t], [self.g, self.G, self.g_t]))
 
     @cached_property
+    def tolerance(self) -> float:
+        """The gap at which a loop counts as closed.
+
+        It is wider where rounding in the drawing has spoilt a redundancy, since such a loop opens a little as it moves.
+        """
+        strict = Manifold(self, self.space.model.defaults, 0.0, RANK_TOLERANCE)
+        if not (local := strict.close(strict.at(self.space.chart.drawn))).gap < _ROUGHEST:
+            return RANK_TOLERANCE
+        G = local.G.masked(self.rows.holonomic)
+        motion = Nearest(G, softness=1e-9)(np.random.default_rng(0).standard_normal(G.shape[1]), passes=6)
+        opening = abs(G.times(motion)).max(initial=0) / max(abs(motion).max(initial=0), 1e-3)
+        return float(np.clip(1000 * max(opening, local.gap), RANK_TOLERANCE, _ROUGHEST))
+
+    @cached_property
     def inboard(self) -> dict[str, tuple[str, str]]:
         """The joint that carries each body in the tree, and the body at that joint's other end."""
         branches = (branch for branch in self.space.kinematics.tree.branches if isinstance(branch.outboard, str))
@@ -59,7 +74,8 @@ class Closure:
 class Manifold:
     """The constraints at fixed parameters and time."""
 
-    def __init__(self, closure: Closure, p: Array, t: float) -> None:
+    def __init__(self, closure: Closure, p: Array, t: float, tolerance: float | None = None) -> None:
+        self._tolerance = tolerance
         self.closure, self.rows, self.chart, self.p, self.t = closure, closure.rows, closure.space.chart, p, t
         model = closure.space.model
         self.size = model.size if p is model.defaults else model.size_at(p)
@@ -68,6 +84,16 @@ class Manifold:
         rows, columns = closure.pattern
         self._factors = self.units[columns] / self.rows.scales[rows]
         self._idle: Mask | None = None  # rows that are switched off
+
+    @property
+    def tolerance(self) -> float:
+        """The gap at which a loop counts as closed. Rows that are weaker than this restrict nothing."""
+        return self._tolerance or self.closure.tolerance
+
+    @property
+    def floor(self) -> float:
+        """The gap that closing may leave."""
+        return self.tolerance if self.tolerance > RANK_TOLERANCE else 100 * self.rounding
 
     def at(self, Q: Array) -> Local:
         """Evaluates the constraints."""
@@ -91,9 +117,13 @@ class Manifold:
         sizes = {name: abs(change[own]).max(initial=0) for name, own in self.closure.space.rates.items()}
         return listing(name for name, size in sizes.items() if size >= 0.1 * abs(change).max())
 
+    def nearest(self, G: Sparse, W: Sparse | None = None) -> Nearest:
+        """A solver to which rows weaker than the tolerance mean nothing."""
+        return Nearest(G, W, 100 * self.tolerance**2)
+
     def tangents(self, local: Local, free: Mask | None = None) -> Nearest:
         """Projects changes of the free coordinates onto those that keep the loops closed."""
-        return Nearest(local.G.masked(self.rows.holonomic, free))
+        return self.nearest(local.G.masked(self.rows.holonomic, free))
 
     def close(self, local: Local, free: Mask | None = None, tries: int = 100) -> Local:
         """Levenberg-Marquardt on g = 0 by least changes of the free coordinates. Returns the best pose found."""
@@ -101,16 +131,18 @@ class Manifold:
         for _ in range(tries):
             if not self.rounding < (gap := local.gap) < np.inf:
                 break
-            softness = max(damping * gap**2, RANK_TOLERANCE**2)
+            softness = max(damping * gap**2, self.tolerance**2)
             change = Nearest(local.G.masked(self.rows.holonomic, free), softness=softness)(b=-local.g, passes=1)
             length = float(abs(change).max())
             trial = self.moved(local.Q, change * min(1.0, 2 * _STRIDE / max(length, 1e-300)))
             ratio = np.linalg.norm(trial.g) / np.linalg.norm(local.g) if trial.gap < np.inf else np.inf
+            if ratio > 0.9 and gap < self.tolerance:  # chasing what is left would only move the mechanism
+                break
             if ratio < 1:
                 local, damping = trial, max(damping / 4, 1e-4)
             else:
                 damping *= 10
-            if (ratio > 0.9 and gap < RANK_TOLERANCE) or length < 1e-10 * gap:
+            if length < 1e-10 * gap:
                 break
         return local
 
@@ -118,7 +150,7 @@ class Manifold:
         """Like `close`, but nudges the pose if it is stuck: parts drawn in a row or upside down have no slope."""
         best = self.close(self.at(Q), free)
         for spread in (0.01, 0.1, 0.5, 1.0, 2.0, 3.0):
-            if best.gap < RANK_TOLERANCE:
+            if best.gap < self.tolerance:
                 break
             nudge = np.random.default_rng(int(100 * spread)).uniform(-spread, spread, len(self.units))
             trial = self.close(self.moved(Q, nudge if free is None else nudge * free), free)
@@ -131,7 +163,7 @@ class Manifold:
             return Q
         released = copy(self)
         released._idle = timed
-        if (closed := released.close(released.at(Q))).gap >= RANK_TOLERANCE:
+        if (closed := released.close(released.at(Q))).gap >= self.tolerance:
             return Q
 
         def pursuit(local: Local) -> tuple[Array, Array]:
@@ -150,8 +182,11 @@ class Manifold:
         """Moves continuously, loops closed, until the miss is zero or least."""
         reached = self._descend(local, pursuit)
         if abs(pursuit(reached)[0]).max(initial=0) > 1e-9 and abs(self.difference(reached.Q, local.Q)).max() < 1e-3:
-            nudged = (self._descend(nearby, pursuit) for nearby in self.neighbours(local, 0.02, 1))  # a dead centre
-            return min([reached, *nudged], key=lambda found: float(np.linalg.norm(pursuit(found)[0])))
+            for nearby in self.neighbours(local, 0.02, _TRIES):  # a dead centre, or a singular pose
+                found = self._descend(nearby, pursuit)
+                reached = min(reached, found, key=lambda at: float(np.linalg.norm(pursuit(at)[0])))
+                if abs(self.difference(found.Q, local.Q)).max() > 1e-2:
+                    break
         return reached
 
     def _descend(self, local: Local, pursuit: Pursuit) -> Local:
@@ -168,7 +203,7 @@ class Manifold:
             change *= min(1.0, stride / length)
             trial = self.close(self.moved(local.Q, change), tries=12)
             trial_miss, trial_slopes = pursuit(trial)
-            if trial.gap < RANK_TOLERANCE and np.linalg.norm(trial_miss) < np.linalg.norm(miss):
+            if trial.gap < self.tolerance and np.linalg.norm(trial_miss) < np.linalg.norm(miss):
                 projected = self.tangents(trial)(np.column_stack([trial_slopes, change]))
                 if np.linalg.norm(projected[:, -1]) > 0.98 * np.linalg.norm(change):  # else it may be another branch
                     local, miss, slopes, response = trial, trial_miss, trial_slopes, projected[:, :-1]
@@ -186,7 +221,7 @@ class Manifold:
                 break
             trial = self.close(self.moved(local.Q, change * min(1.0, _STRIDE / length)), free, tries=12)
             trial_miss = self.difference(target, trial.Q) * free
-            if trial.gap <= max(10 * local.gap, 100 * self.rounding) and trial_miss @ trial_miss < miss @ miss:
+            if trial.gap <= max(10 * local.gap, self.floor) and trial_miss @ trial_miss < miss @ miss:
                 local, miss = trial, trial_miss
             elif (gain := gain / 4) < 1e-3:
                 break
@@ -214,5 +249,5 @@ class Manifold:
             if (length := float(abs(change).max(initial=0))) < 1e-3:
                 return
             free = np.arange(len(change)) != abs(change).argmax()  # or else a singular pose would draw it back
-            if (nearby := self.close(self.moved(local.Q, change * distance / length), free)).gap < RANK_TOLERANCE:
+            if (nearby := self.close(self.moved(local.Q, change * distance / length), free)).gap < self.tolerance:
                 yield nearby

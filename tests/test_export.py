@@ -198,3 +198,12 @@ def test_the_saved_function_loads_in_casadi(tmp_path):
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(hn.ModelError, match=message):
         mistake(hn.System(parallelogram()))
+
+
+@pytest.mark.parametrize("size", [1e-4, 1e3])
+def test_idas_starts_with_the_options_at_any_size(size):
+    system, time, torque = hn.System(crank_rocker(size, size**3)), 0.3 * size**0.5, 5 * size**4
+    dae = system.dae()
+    end = ca.integrator("flow", "idas", dae.problem, 0, time, dae.options())(x0=dae.x0, z0=dae.z0, u=torque)
+    expected = hn.System(crank_rocker()).simulate(0.3, inputs={"motor": 5.0}).coordinate("j0")[-1]
+    assert float(dae.at(end["xf"]).coordinate("j0")) == pytest.approx(expected, rel=1e-5)

@@ -7,6 +7,7 @@ import casadi as ca
 import numpy as np
 from numpy.typing import NDArray
 
+from constraints import RANK_TOLERANCE
 from topology import Array, Model, Numeric, column
 
 from ..equations import Equations
@@ -53,8 +54,8 @@ class Efforts(NamedTuple):
 class Actuation:
     """Projects the equations of motion onto what the constraints allow, and solves them for the least inputs."""
 
-    def __init__(self, equations: Equations, compile: bool | None) -> None:
-        self.equations, self._compile = equations, compile
+    def __init__(self, equations: Equations, tolerance: float, compile: bool | None) -> None:
+        self.equations, self._leeway, self._compile = equations, tolerance / RANK_TOLERANCE, compile
 
     def efforts(self, moving: Moving, u: Array, shares: Array, p: Array) -> Efforts:
         """Adds to u the least Σ(Δu/share)² that makes the motion. The forces' own states in x are filled in."""
@@ -132,7 +133,7 @@ class Actuation:
         nq, nv = equations.q.numel(), equations.v.numel()
         whirl = 1e-3 * model.mass * model.size**2 * ca.norm_inf(column(0, equations.x[nq : nq + nv, 0] / units)) ** 2
         largest = ca.norm_inf(column(free, needed, weight, whirl, 1e-100))
-        unborne = (needed + borne - G.T @ change) / largest
+        unborne = (needed + borne - G.T @ change) / (self._leeway * largest)
         (power,) = ca.substitute([equations.power], [u, lam], [ca.densify(new_u), new_lam])
         inputs = [equations.t, equations.x, equations.v_dot, u, lam, equations.p, shares, column(softness, alike)]
         return Batched(inputs, [new_u, new_lam, unborne, power, ca.norm_inf(column(0, unborne))], self._compile)

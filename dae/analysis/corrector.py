@@ -7,7 +7,7 @@ import casadi as ca
 import numpy as np
 from numpy.typing import NDArray
 
-from constraints import RANK_TOLERANCE, Aims
+from constraints import Aims
 from topology import Array, Numeric, column
 
 from ..equations import Equations
@@ -16,7 +16,7 @@ from ..native.batched import Batched, softened
 # Soft at first, so that at a singular pose the guess decides what the equations leave open.
 _SOFTNESS = (1e-7, 1e-7, 1e-7, 1e-7, 1e-9, 1e-9, 1e-11, 1e-11, 1e-13, 1e-13)
 _SETTLED = np.array([3e-10, 1e-6, 1e-5])  # residuals of the pose, rates and accelerations that one pass removes
-_ALLOWED = np.array([1, 10, 1000]) * RANK_TOLERANCE
+_ALLOWED = np.array([1, 10, 1000])  # the same residuals, in tolerances
 
 
 class Corrected(NamedTuple):
@@ -33,7 +33,8 @@ class Corrected(NamedTuple):
 class Corrector:
     """Newton's method by least changes, with one sparse factorisation for the pose, the rates and the accelerations."""
 
-    def __init__(self, equations: Equations, aims: Aims, compile: bool | None) -> None:
+    def __init__(self, equations: Equations, aims: Aims, tolerance: float, compile: bool | None) -> None:
+        self.tolerance = tolerance
         self.equations, self.aims, self._compile = equations, aims, compile
         kinematics, rows, live = equations.kinematics, equations.rows, equations.rows.live
         q, v, q_dot = equations.q, equations.v, kinematics.q_dot
@@ -97,7 +98,7 @@ class Corrector:
         left, made = (column(*map(_largest, parts)) / column(1, pace, pace**2) for parts in (residuals, changes))
         # Geometry typed to a few digits leaves a residual in redundant rows that no change removes.
         rough = ca.mmax(ca.fmin(left, 100 * made) / column(_SETTLED))
-        errors = column(rough, ca.mmax(left / column(_ALLOWED)))
+        errors = column(rough, ca.mmax(left / column(_ALLOWED * self.tolerance)))
         errors[1] = ca.if_else(ca.sumsqr(column(moved, slopes)) < ca.inf, errors[1], ca.inf)
         inputs = [equations.t, column(q, q_dot, q_ddot), kinematics.near, column(*self.y), equations.p]
         outputs = [column(moved, slopes), self._cut_coordinates(), *found, pace, errors]

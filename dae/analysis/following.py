@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from constraints import RANK_TOLERANCE, Assembly, Local, Manifold, Nearest, Sparse
+from constraints import Assembly, Local, Manifold, Nearest, Sparse
 from topology import Array, ModelError, Numeric
 
 from .corrector import Corrected, Corrector
 from .jets import Jets, between, rates_between, smoothed
 from .spare import Spare
 
-_ERROR = 4e-8  # radians, or sizes: of a knot's guess. Between knots the guesses are 500 times closer.
+_ERROR = 0.04  # of a knot's guess, in the corrector's tolerances. Between knots the guesses are 500 times closer.
 _ASTRAY = 1e-4  # a sample this far from its guess shows that the knots have stepped over something
 _FIRM = 1e-2  # a least singular value above this, or less in a large mechanism, is not at a singular pose
 
@@ -113,12 +113,10 @@ class Following:
         local = self._reached(t, Q)
         firmness, usual = self._survey(t, local, Q)
         if firmness < 0.02 * usual and self._span:
-            manifold = self._manifold(t)
             if V.any():  # the rates choose the branch
+                manifold = self._manifold(t)
                 rates = V / manifold.units
                 Q = manifold.close(manifold.moved(Q, 0.05 * rates / abs(rates).max())).Q
-            else:
-                Q = manifold.ordinary(manifold.at(Q))[0].Q
             for later in t + self._span * np.geomspace(1e-4, 0.7, 12):
                 if self._firmness(later, trial := self._reached(later, Q)) > 0.3 * usual:
                     t, local = later, trial
@@ -136,7 +134,7 @@ class Following:
         others = manifold.at(begun), manifold.ordinary(local)[0], *manifold.neighbours(local, 0.1, 2)
         spectra = [self._spectrum(t, pose) for pose in (local, *others)]
         usual = np.max(spectra, axis=0)
-        self._rank = int(np.count_nonzero(usual > 10 * RANK_TOLERANCE))
+        self._rank = int(np.count_nonzero(usual > 10 * manifold.tolerance))
         self._open = self._rank < count
         return (spectra[0][self._rank - 1], usual[self._rank - 1]) if self._rank else (1.0, 1.0)
 
@@ -185,7 +183,8 @@ class Following:
         recent = sorted(knots[-2:], key=lambda knot: knot.t)
         guess = between(np.array([k.t for k in recent]), np.concatenate([k.at.jets for k in recent]), np.array([t]))
         knot = self._knot(t, guess, knots[-1].at.near, knots[-1])
-        return knot, float(abs((knot.at.jets[0, 0] - guess[0, 0]) / self._units).max(initial=0)) / _ERROR
+        error = float(abs((knot.at.jets[0, 0] - guess[0, 0]) / self._units).max(initial=0))
+        return knot, error / (_ERROR * self.corrector.tolerance)
 
     def _march(self, first: Knot, end: float, stops: Array) -> list[Knot]:
         """Knots from the first to the time `end`, among them one at each of the `stops` on the way."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from constraints import RANK_TOLERANCE, Manifold
+from constraints import Manifold
 from topology import Array, ModelError
 
 from .tangent import Operating, Solution, Tangent
@@ -26,7 +26,7 @@ def equilibrium(tangent: Tangent, manifold: Manifold, point: Operating) -> Opera
         trial = point._replace(Q=local.Q, s=point.s + step[n:])
         if newton and abs(step[:n]).max(initial=0) < 1e-11 and np.allclose(trial.s, point.s, rtol=1e-9, atol=1e-15):
             return trial
-        if local.gap < RANK_TOLERANCE:
+        if local.gap < manifold.tolerance:
             found = tangent.solve(trial, at_rest=True)
             before, after = solution.expansion.balance.value, found.expansion.balance.value
             eased = np.linalg.norm(after) < np.linalg.norm(before) and count <= _MOST_STEPS // 4

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from constraints import RANK_TOLERANCE
 from topology import Array, JointSpace, Numeric, column
 
 from ..equations import Equations, equations_of_motion
@@ -68,9 +67,10 @@ class Solution(NamedTuple):
 class Tangent:
     """Expands the equations of a model. Every joint has its coordinates here, so any can be chosen as minimal."""
 
-    def __init__(self, equations: Equations, inputs: Inputs | None = None) -> None:
+    def __init__(self, equations: Equations, tolerance: float, inputs: Inputs | None = None) -> None:
         """The functions among the `inputs` become part of the equations, and u is then added to them."""
         self.model = model = equations.model
+        self.tolerance = 10 * tolerance  # weaker rows restrict nothing
         if not JointSpace.fits(equations.kinematics):
             equations = equations_of_motion(model, model.joints)
         self.equations, rows = equations, equations.rows
@@ -127,7 +127,7 @@ class Tangent:
         A = np.zeros(len(self.units))
         balance, g_dot, g_ddot, _ = self.expand(point, A, np.zeros(len(self.equations.rows)))
         left, sizes, right = np.linalg.svd(g_dot.V[self.live])
-        rank = int(np.count_nonzero(sizes > 10 * RANK_TOLERANCE))
+        rank = int(np.count_nonzero(sizes > self.tolerance))
         free, inverse = right[rank:].T, np.zeros(g_dot.V.T.shape)
         inverse[:, self.live] = right[:rank].T / sizes[:rank] @ left[:, :rank].T
         if not at_rest:

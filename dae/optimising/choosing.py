@@ -7,7 +7,7 @@ each choice is judged along paths through the mechanism's range.
 import numpy as np
 from numpy.typing import NDArray
 
-from constraints import RANK_TOLERANCE, Manifold, independent_rows
+from constraints import Manifold, independent_rows
 from topology import Array
 
 _STRIDE = 0.2  # radians, or sizes
@@ -24,7 +24,7 @@ def tour(manifold: Manifold, Q: Array) -> Array:
             if (length := float(abs(heading).max(initial=0))) < 1e-3:
                 break
             heading /= length
-            if (local := manifold.close(manifold.moved(local.Q, _STRIDE * heading))).gap > RANK_TOLERANCE:
+            if (local := manifold.close(manifold.moved(local.Q, _STRIDE * heading))).gap > manifold.tolerance:
                 break
             path[k:] = local.Q
     return poses

@@ -91,11 +91,11 @@ class Analysing(Prescribing):
 
     def _tangent_with(self, inputs: Inputs | None) -> Tangent:
         plain = Signals(self.engine.kinematics, inputs).law is None
-        return self._tangent if plain else Tangent(self._tangent.equations, inputs)
+        return self._tangent if plain else Tangent(self._tangent.equations, self.engine.closure.tolerance, inputs)
 
     @cached_property
     def _tangent(self) -> Tangent:
-        return Tangent(self.engine.equations)
+        return Tangent(self.engine.equations, self.engine.closure.tolerance)
 
     @cached_property
     def _spins(self) -> Spins:

@@ -87,7 +87,7 @@ class Instant:
         rates, moves = rates @ Z / units[:, None], self._affine(self.engine.result("point_acceleration", point))[1] @ Z
         if abs(moves @ null_space(rates)).max(initial=0) > 100 * RANK_TOLERANCE * model.size:
             raise ModelError(
-                f"The point {point!r} can move while {listing(joints) or 'no joints'} stand still, so it has no Jacobian by them. "
-                "Name more joints, or move away from this singular pose."
+                f"The point {point!r} can move while {listing(joints) or 'no joints'} stand still, so it has no "
+                "Jacobian by them. Name more joints, or move away from this singular pose."
             )
         return moves @ np.linalg.pinv(rates, RANK_TOLERANCE) / units

@@ -201,7 +201,7 @@ class Prescribing(Simulating):
     def _stage(self, aims: tuple[Aim, ...]) -> Stage:
         if (stage := self._kept.get(aims)) is None:
             engine = self.engine
-            corrector = Corrector(engine.equations, Aims(engine.space, aims), self.compile)
+            corrector = Corrector(engine.equations, Aims(engine.space, aims), engine.closure.tolerance, self.compile)
             stage = self._keep(aims, Stage(corrector, engine.assembly, engine.to_tree, engine.from_tree))
         return stage
 
@@ -217,7 +217,7 @@ class Prescribing(Simulating):
 
     @cached_property
     def _actuation(self) -> Actuation:
-        return Actuation(self.engine.equations, self.compile)
+        return Actuation(self.engine.equations, self.engine.closure.tolerance, self.compile)
 
 
 def _require_in_range(run: Trajectory) -> None:

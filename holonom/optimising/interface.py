@@ -61,12 +61,15 @@ class Dae(Expressions):
 
     def options(self, tolerance: float = 1e-8) -> dict[str, Any]:
         """The options with which IDAS starts this formulation from `x0` and `z0`."""
-        common = {"suppress_algebraic": True, "reltol": tolerance, "abstol": tolerance}
-        if self.formulation not in ("ggl", "index2"):
-            return common
-        rates = self.function.call([self.x0, self.z0, self.u0, self.p0, self.t0])[0].nonzeros()
-        allowed = [*(tolerance * self.scales.x), *self.scales.z]
-        return common | {"calc_ic": False, "init_xdot": rates, "abstolv": allowed}
+        # The default linear solver takes the small inertias of a small mechanism for zeros.
+        options = {"suppress_algebraic": True, "reltol": tolerance, "abstol": tolerance, "linear_solver": "csparse"}
+        x, z = self.scales[:2]
+        if self.formulation in ("ggl", "index2"):
+            rates = self.function.call([self.x0, self.z0, self.u0, self.p0, self.t0])[0].nonzeros()
+            return options | {"calc_ic": False, "init_xdot": rates, "abstolv": [*(tolerance * x), *z]}
+        if 1e-13 * z.max(initial=0) > tolerance:  # only where it must, as CasADi then gives no forward derivatives
+            return options | {"abstolv": [*(tolerance * x), *(tolerance * z)]}
+        return options
 
     @property
     def names(self) -> Names:

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from constraints import RANK_TOLERANCE, Assembly, Closure, Manifold
+from constraints import Assembly, Closure, Manifold
 from dae import kinetic_energy
 from topology import Array, JointSpace, Model, ModelError
 
@@ -75,7 +75,7 @@ def _start_loops(draft: Draft, ranges: Ranges, written: Table) -> None:
     assembly = Assembly(closure, lambda: kinetic_energy(space.kinematics))
     manifold = Manifold(closure, model.defaults, 0.0)
     given, kept = assembly.put_coordinates(space.chart.drawn, assembly.checked("coordinate", written))
-    if not written or (closed := manifold.close(manifold.at(given), ~kept)).gap >= RANK_TOLERANCE:
+    if not written or (closed := manifold.close(manifold.at(given), ~kept)).gap >= manifold.tolerance:
         closed = assembly.pose(manifold, {}, given)
 
     def outside(Q: Array) -> list[str]:
@@ -92,7 +92,7 @@ def _start_loops(draft: Draft, ranges: Ranges, written: Table) -> None:
             target, held = assembly.put_coordinates(local.Q, aims)
             far = abs(manifold.difference(target, local.Q)).max() > _LONGEST_WALK
             trial = manifold.close(manifold.at(target)) if jump or far else manifold.walk(local, target, held)
-            local = trial if trial.gap < RANK_TOLERANCE else local
+            local = trial if trial.gap < manifold.tolerance else local
         return local.Q
 
     if outside(Q := fitted(jump=False)):  # the ranges may be meant for another branch than the one that is drawn
