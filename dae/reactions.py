@@ -4,10 +4,12 @@ from functools import cached_property
 
 import casadi as ca
 
-from topology import ModelError, Motion, Node, Port, Wrench, column, look_up, spatial, subspace
+from constraints import Closure, Manifold
+from topology import JointSpace, ModelError, Motion, Node, Port, Wrench, column, look_up, spatial, subspace
 
 from .equations import Equations
 from .forces.loading import Loading
+from .stresses import relief
 
 
 class Reactions:
@@ -104,6 +106,30 @@ class Reactions:
         force = base.R @ wrench[3:]
         return Wrench(force, base.R @ wrench[:3] + ca.cross(base.p - point, force))
 
+    @cached_property
+    def loads(self) -> ca.SX:
+        """All reactions [N], with torques over the mechanism's size."""
+        rows, size = self.equations.rows, self.model.size
+        loads = [column(force, torque / size) for force, torque in map(self.joint, self.model.joints)]
+        for block, own in zip(rows.blocks, rows.ranges, strict=True):
+            if block.section == "constraints":
+                units = [1.0 if block.units[0] == "m" else rows.scales[row] / size for row in own]
+                loads.append(self.equations.lam[list(own)] * ca.DM(units))
+        return column(*loads)
+
+    def shared(self, *, dependent: bool) -> ca.SX:
+        """The λ that makes the `loads` least, as an expression of any other."""
+        return self.equations.lam + relief(self.equations, self.loads, self.loads, dependent=dependent)
+
+    @property
+    def _dependent(self) -> bool:
+        """Whether some live rows follow from the others, at ordinary poses near the drawing."""
+        rows, space = self.equations.rows, JointSpace(self.model, self.kinematics)
+        manifold = Manifold(Closure(space, rows), self.model.defaults, 0.0)
+        if not (local := manifold.close(manifold.at(space.chart.drawn))).gap < manifold.tolerance:
+            return True
+        return self.equations.v.numel() - len(rows.live) < len(manifold.units) - manifold.generic_rank(local)
+
     def own_rates(self) -> ca.SX:
         """Of the forces' own states."""
         return self.with_loads(column(*(one.rate for one in self.equations.evolutions.values())))
@@ -117,5 +143,7 @@ class Reactions:
         asked = [pair for one in self.equations.loadings.values() for pair in one.motion.loads.items()]
         if not asked:
             return expression
-        loads = column(*(self.joint(name) for name, _ in asked))
+        loads, lam = column(*(self.joint(name) for name, _ in asked)), self.equations.lam
+        if ca.depends_on(loads, lam):  # as in the results, whichever joints were cut
+            loads = ca.substitute(loads, lam, self.shared(dependent=self._dependent))
         return ca.substitute(expression, column(*(symbol for _, symbol in asked)), loads)

@@ -7,7 +7,7 @@ import casadi as ca
 import numpy as np
 import pytest
 from changes import Placement, shuffled
-from mechanisms import INTEGRATORS, SINGULAR, G, Z, problem, rod, system_of
+from mechanisms import INTEGRATORS, SINGULAR, G, Z, parallelogram, problem, rod, system_of
 from scipy.integrate import solve_ivp
 
 import holonom as hn
@@ -177,3 +177,40 @@ def test_a_linkage_that_only_comes_near_a_change_point_stays_on_its_side():
     run = hn.System(hn.Mechanism.from_dict(table)).simulate(t)
     B, C = run.position("B") - [GROUND, 0, 0], run.position("C") - [GROUND, 0, 0]
     assert len(set(np.sign(np.cross(B, C)[:, 2]))) == 1
+
+
+@pytest.mark.parametrize("integrator", ["idas", "erk"])
+@pytest.mark.parametrize("cranks", [3, 5])
+def test_redundant_cranks_fall_through_the_flat_pose(cranks, integrator):
+    start, t = 2.6, np.linspace(0, 4, 41)
+    stiffness = G * (cranks / 2 + 1) / (cranks / 3 + 1)
+    truth = solve_ivp(
+        lambda _, y: [y[1], -stiffness * np.sin(y[0])], [0, 4], [start, 0], t_eval=t, rtol=1e-11, atol=1e-11
+    )
+    table = parallelogram(cranks).to_dict()
+    turn = np.array([np.sin(start), 1 - np.cos(start), 0])  # the coupler's shift, so that it is drawn there
+    for index in range(cranks):
+        top = np.array(table["joints"][f"pivot{index}"]["at"])
+        table["joints"][f"pin{index}"]["at"] += turn
+        table["bodies"][f"crank{index}"] = rod(top, table["joints"][f"pin{index}"]["at"])
+    table["bodies"]["coupler"] = rod(*(table["joints"][f"pin{index}"]["at"] for index in (0, cranks - 1)))
+    run = hn.System(hn.Mechanism.from_dict(table)).simulate(t, integrator=integrator)
+    assert start + run.coordinate("pivot1") == pytest.approx(truth.y[0], abs=1e-4)
+
+
+@pytest.mark.parametrize("integrator", ["idas", "erk"])
+@pytest.mark.parametrize("cranks", [2, 3])
+@pytest.mark.parametrize("speed", [0.3, 0.02])
+def test_a_loaded_parallelogram_that_is_driven_slowly_through_the_flat_pose(speed, cranks, integrator):
+    mechanism = parallelogram(cranks)
+    mechanism.add("drive", hn.Driver("pivot0", speed=speed))
+    run = hn.System(mechanism).simulate(3 / speed, integrator=integrator)
+    assert run.coordinate("pivot1") == pytest.approx(speed * run.t, abs=1e-4)
+
+
+def test_a_linkage_that_only_its_rounding_locks_is_refused():
+    table = Placement.random(4)(problem("bricard").mechanism).to_dict()
+    for joint in table["joints"].values():
+        joint |= {key: np.round(joint[key], 3) for key in ("at", "axis")}
+    with pytest.raises(hn.ModelError, match="more digits"):
+        hn.System(hn.Mechanism.from_dict(table)).simulate(1.0)

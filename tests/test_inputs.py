@@ -133,3 +133,18 @@ def test_feedback_reads_and_drives_any_joint_of_a_loop(joint):
 def test_bad_inputs_are_named(inputs, words):
     with pytest.raises(hn.ModelError, match=words):
         rotor().simulate(T, inputs=inputs)
+
+
+@pytest.mark.parametrize("integrator", INTEGRATORS)
+@pytest.mark.parametrize(
+    ("pulse", "area"),
+    [
+        (lambda t: ca.fmax(0, 1 - ca.fabs(t - 5.3) / 0.1), 0.1),
+        (lambda t: ca.exp(-(((t - 6.1) / 0.02) ** 2)) + 0.01 * t, 0.02 * np.pi**0.5 + 0.5),
+        (lambda t: ca.exp(-(((t - 5) / 0.05) ** 2)), 0.05 * np.pi**0.5),
+        (lambda t: ca.tanh(100 * (t - 7)) - ca.tanh(100 * (t - 7.2)), 0.4),
+    ],
+)
+def test_a_smooth_pulse_between_two_outputs(pulse, area, integrator):
+    run = hn.System(pendulum(gravity=0)).simulate([0, 10], inputs={"motor": pulse}, integrator=integrator)
+    assert run.rate("pivot")[-1] == pytest.approx(area, abs=1e-5)

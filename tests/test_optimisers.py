@@ -1,9 +1,9 @@
-"""The exported parallelogram in rockit and do-mpc: from rest to rest through 0.5 rad in 1 s, with the least ∫τ²."""
+"""The export in rockit and do-mpc. The parallelogram goes from rest to rest through 0.5 rad in 1 s, with least ∫τ²."""
 
 import casadi as ca
 import numpy as np
 import pytest
-from machines import driven_parallelogram
+from machines import crank_rocker, driven_parallelogram, effort
 
 import holonom as hn
 
@@ -68,3 +68,25 @@ def test_do_mpc(system):
     assert mpc.solver_stats["success"]
     assert mpc.solver_stats["iter_count"] < 30
     assert_arrives(system, np.ravel(mpc.opt_x_num["_u", :, 0]))
+
+
+def test_a_cycle_in_rockit_comes_round_at_the_cost_of_our_own():
+    rockit, system = pytest.importorskip("rockit"), hn.System(crank_rocker(damping=0.5))
+    dae, ocp, times = system.dae(), rockit.Ocp(T=2), np.linspace(0, 2, INTERVALS + 1)
+    x, u = ocp.state(len(dae.x0)), ocp.control()
+    ocp.set_der(x, dae.ode(x, u, dae.p0, 0))
+    ocp.subject_to(dae.periodic(ocp.at_t0(x), ocp.at_tf(x), {"j0": 1}) == 0)
+    ocp.subject_to(dae.at(ocp.at_t0(x)).coordinate("j0") == 0)
+    ocp.add_objective(ocp.integral(u**2))
+    ocp.set_initial(x, dae.vector(system.kinematics(times, {"j0": np.pi * times})).T)
+    ocp.method(rockit.DirectCollocation(N=INTERVALS, degree=4))
+    ocp.solver("ipopt", {"print_time": False, "ipopt.print_level": 0, "ipopt.sb": "yes"})
+    solution = ocp.solve()
+    speed = float(dae.at(solution.sample(x, grid="control")[1][0]).rate("j0"))
+    torques = solution.sample(u, grid="control")[1][:-1]
+
+    end = system.simulate(times, system.assemble(rates={"j0": speed}), {"motor": hn.Samples(times[:-1], torques)})[-1]
+    assert [end.coordinate("j0"), end.rate("j0")] == pytest.approx([2 * np.pi, speed], abs=1e-3)
+    start, cycle = hn.AnyState(coordinates={"j0": 0}), hn.Cycle({"j0": 1})
+    own = hn.OptimalControl(system, 2.0, start=start, end=cycle, cost=effort, intervals=INTERVALS).solve()
+    assert 2 * np.mean(torques**2) == pytest.approx(own.cost, rel=1e-3)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from changes import shuffled
 from mechanisms import G, X, Z, parallelogram
 from pytest import approx
 from worlds import SI, World, everywhere
@@ -220,3 +221,11 @@ def test_armature_alone_gives_a_massless_link_its_inertia():
     mechanism.add("rotor", hn.Armature("ball", 0.5))
     mechanism.add("drive", hn.Effort("ball", [1, -2, 3]))
     assert SI.run(mechanism, [0, 1]).rate("ball")[-1] == approx([2, -4, 6])
+
+
+@pytest.mark.parametrize(("seed", "coordinates"), [(1, "joint"), (2, "joint"), (1, "absolute")])
+def test_friction_in_an_overconstrained_loop_follows_the_reported_load_wherever_it_is_cut(seed, coordinates):
+    mechanism = parallelogram(3, 0.8)
+    mechanism.add("rub", hn.JointFriction("pivot1", kinetic_coefficient=0.3, radius=0.1))
+    end = hn.System(shuffled(mechanism, seed), coordinates, compile=False).simulate(0.3)[-1]
+    assert end.effort("rub") == pytest.approx(0.03 * np.linalg.norm(end.reaction("pivot1").force), rel=3e-3)
