@@ -43,6 +43,7 @@ from .running.schemes import Settings
 from .running.signals import Inputs, Samples, Signals, finite, require_increasing
 from .running.simulation import Record, Simulator, Start
 from .running.stepping import Stepping
+from .surroundings import Surroundings
 from .terms import SYMBOLS, Terms, open_terms
 
 __all__ = [
@@ -109,6 +110,7 @@ __all__ = [
     "Stage",
     "Start",
     "Stepping",
+    "Surroundings",
     "Tangent",
     "Task",
     "Terms",
