@@ -132,7 +132,7 @@ def test_sarrus_linkage_falls_straight_without_turning():
     run = hn.System(hinged(points @ TILT.T, np.array([Y, Y, Y, X, X, X]) @ TILT.T, -G * TILT @ Z)).simulate(0.4)
     height = 2 * np.cos(np.arctan2(0.6, 0.8) + run.coordinate("j0"))
     assert height[-1] < 1
-    assert run.position("link3") @ TILT == pytest.approx([0.5, 0.5, 0] + np.outer(height, Z), abs=1e-6)
+    assert run.position("link3") @ TILT == pytest.approx((X + Y) / 2 + np.outer(height, Z), abs=1e-6)
     assert abs(run.orientation("link3") - np.eye(3)).max() < 1e-6
 
 
