@@ -11,7 +11,7 @@ from topology import Array, ModelError, Motion, Numeric, blame, column, fields, 
 
 from .aims import Aims
 from .branches import on_branch
-from .linear import RANK_TOLERANCE, Sparse
+from .linear import RANK_TOLERANCE, Nearest, Sparse
 from .manifold import Closure, Local, Manifold, Mask
 
 type Given = Mapping[str, Any]
@@ -138,8 +138,14 @@ class Assembly:
             pull = -(M @ V) * free if guess is None else np.zeros(len(V))
             floor = 1e-13 * np.where(M.diagonal() > 1e-18, M.diagonal(), 1e3)  # a spin with no inertia stays at rest
             W = Sparse.of(M * np.outer(free, free) + np.diag(held + floor))
-            V = V + free * manifold.nearest(local.G.masked(columns=free), W)(pull, -slip, passes=5)
+            V = V + free * manifold.nearest(G := local.G.masked(columns=free), W)(pull, -slip, passes=5)
             slip = local.G.times(V) + local.g_t
+            if (
+                manifold.exact and abs(slip).max(initial=0) > 1e-12 * speed
+            ):  # a high gear ratio looks like a dead centre
+                geared = V + free * Nearest(G, W, 1e-15)(b=-slip, passes=5)
+                if abs(left := local.G.times(geared) + local.g_t).max() < 1e-2 * abs(slip).max():
+                    V, slip = geared, left
         if abs(slip).max(initial=0) > 10 * manifold.tolerance * speed:
             rows = np.flatnonzero(abs(slip) > 0.01 * abs(slip).max())
             touched = set(local.G.columns[np.isin(local.G.rows, rows)].tolist())
@@ -151,7 +157,7 @@ class Assembly:
                 f"{subject} with {self.closure.rows.describe(int(abs(slip).argmax()))}. "
                 "Give no more rates than the mechanism has freedoms, on joints that can move at this pose."
             )
-        return (on_branch(manifold, local, V, free, speed) if len(slip) else V) * manifold.units
+        return (on_branch(manifold, local, V, free) if len(slip) else V) * manifold.units
 
     def _mass_matrix(self, Q: Array, p: Array) -> Array:
         count = len(self.space.chart.slides)

@@ -10,8 +10,9 @@ from .manifold import Local, Manifold, Mask
 _STEP = 1e-5  # radians, or sizes
 
 
-def on_branch(manifold: Manifold, local: Local, V: Array, free: Mask, speed: float) -> Array:
+def on_branch(manifold: Manifold, local: Local, V: Array, free: Mask) -> Array:
     """Dimensionless rates that satisfy G, with the `free` ones changed until some acceleration holds g̈ at zero."""
+    speed = float(max(abs(V).max(initial=0), abs(local.g_t).max()))
     h = _STEP / speed
     later, earlier = (Manifold(manifold.closure, manifold.p, manifold.t + sign * h) for sign in (1, -1))
 

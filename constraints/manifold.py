@@ -1,5 +1,6 @@
 """The poses that satisfy the constraints, and ways to move among them without changing branch."""
 
+import math
 from collections.abc import Callable, Iterator
 from copy import copy
 from functools import cached_property
@@ -18,7 +19,9 @@ type Mask = NDArray[np.bool_]
 type Pursuit = Callable[[Local], tuple[Array, Array]]  # how far some quantities must change, and their gradients
 
 _STRIDE = 0.3  # radians, or sizes: short enough for the linearised constraints to hold roughly
+_STRAIGHT = 1e-4  # the error of a stride's prediction, below which the next may be longer
 _MOST_STRIDES = 5000
+_MANY_TURNS = 4
 _ROUGHEST = 1e-4  # the gap that geometry of six digits can leave
 _TRIES = 16  # to leave a singular pose, where few of the directions that seem open lead anywhere
 
@@ -91,9 +94,14 @@ class Manifold:
         return self._tolerance or self.closure.tolerance
 
     @property
+    def exact(self) -> bool:
+        """Whether the loops can be closed to rounding."""
+        return self.tolerance <= RANK_TOLERANCE
+
+    @property
     def floor(self) -> float:
         """The gap that closing may leave."""
-        return self.tolerance if self.tolerance > RANK_TOLERANCE else 100 * self.rounding
+        return 100 * self.rounding if self.exact else self.tolerance
 
     def at(self, Q: Array) -> Local:
         """Evaluates the constraints."""
@@ -180,7 +188,7 @@ class Manifold:
 
     def pursue(self, local: Local, pursuit: Pursuit) -> Local:
         """Moves continuously, loops closed, until the miss is zero or least."""
-        reached = self._descend(local, pursuit)
+        reached = self._descend(self._wound(local, pursuit), pursuit)
         if abs(pursuit(reached)[0]).max(initial=0) > 1e-9 and abs(self.difference(reached.Q, local.Q)).max() < 1e-3:
             for nearby in self.neighbours(local, 0.02, _TRIES):  # a dead centre, or a singular pose
                 found = self._descend(nearby, pursuit)
@@ -189,25 +197,43 @@ class Manifold:
                     break
         return reached
 
+    def _wound(self, local: Local, pursuit: Pursuit) -> Local:
+        """Skips whole turns of a crank that has many to make, if one turn brings the linkage back to its pose."""
+        miss, slopes = pursuit(local)
+        for index in np.flatnonzero(abs(miss) > _MANY_TURNS * math.tau * abs(slopes).max(axis=0, initial=0)):
+            crank = np.arange(len(self.units)) == abs(slopes[:, index]).argmax()
+            if not crank[self.chart.plain_v].any() or self.chart.slides[crank].any():
+                continue
+            turned = self.walk(local, self.chart.moved(local.Q, math.tau * crank), crank)
+            lap, gain = self.difference(turned.Q, local.Q), miss[index] - pursuit(turned)[0][index]
+            whole = math.tau * np.round(lap / math.tau) * ~self.chart.slides
+            if not whole.any() or abs(lap - whole).max() > 1e-3 or abs(gain) < abs(slopes[:, index]).max():
+                continue
+            if (wound := self.moved(local.Q, int(miss[index] / gain) * whole)).gap < self.tolerance:
+                local, miss = wound, pursuit(wound)[0]
+        return local
+
     def _descend(self, local: Local, pursuit: Pursuit) -> Local:
-        stride, (miss, slopes) = _STRIDE, pursuit(local)
+        stride, (miss, slopes), effort = _STRIDE, pursuit(local), 0.0
         response = self.tangents(local)(slopes)
-        for _ in range(_MOST_STRIDES):
-            if abs(miss).max(initial=0) < 1e-9 or stride < 1e-7:
-                break
+        while abs(miss).max(initial=0) >= 1e-9 and stride >= 1e-7 and effort < _MOST_STRIDES:
+            effort += 0.05 if stride >= _STRIDE else 1.0  # a long way is no crawl
             gains = slopes.T @ response  # damped while the miss is large, so as to slide along a limit in the way
-            damping = 1e-10 + 1e-2 * gains.diagonal().max() * min(float(miss @ miss), 1.0)
+            damping = 1e-14 + gains.diagonal().max() * (1e-10 + 1e-2 * min(float(miss @ miss), 1.0))
             change = response @ np.linalg.solve(gains + damping * np.eye(len(miss)), miss)
             if (length := float(abs(change).max())) < 1e-12:
                 break
             change *= min(1.0, stride / length)
-            trial = self.close(self.moved(local.Q, change), tries=12)
+            trial = self.close(predicted := self.moved(local.Q, change), tries=12)
             trial_miss, trial_slopes = pursuit(trial)
-            if trial.gap < self.tolerance and np.linalg.norm(trial_miss) < np.linalg.norm(miss):
+            # Gears and screws go straight, so their strides may grow.
+            straight = max(predicted.gap, abs(miss - change @ slopes - trial_miss).max()) < _STRAIGHT
+            closer = trial.gap < self.tolerance and np.linalg.norm(trial_miss) < np.linalg.norm(miss)
+            if closer and (straight or abs(change).max() < 1.01 * _STRIDE):
                 projected = self.tangents(trial)(np.column_stack([trial_slopes, change]))
                 if np.linalg.norm(projected[:, -1]) > 0.98 * np.linalg.norm(change):  # else it may be another branch
                     local, miss, slopes, response = trial, trial_miss, trial_slopes, projected[:, :-1]
-                    stride = min(1.5 * stride, _STRIDE)
+                    stride = 1.5 * min(stride, max(length, _STRIDE)) if straight else min(1.5 * stride, _STRIDE)
                     continue
             stride = 0.45 * min(stride, length)
         return local

@@ -79,7 +79,7 @@ def test_a_cycle_in_rockit_comes_round_at_the_cost_of_our_own():
     ocp.subject_to(dae.at(ocp.at_t0(x)).coordinate("j0") == 0)
     ocp.add_objective(ocp.integral(u**2))
     ocp.set_initial(x, dae.vector(system.kinematics(times, {"j0": np.pi * times})).T)
-    ocp.method(rockit.DirectCollocation(N=INTERVALS, degree=4))
+    ocp.method(rockit.MultipleShooting(N=INTERVALS, M=3))
     ocp.solver("ipopt", {"print_time": False, "ipopt.print_level": 0, "ipopt.sb": "yes"})
     solution = ocp.solve()
     speed = float(dae.at(solution.sample(x, grid="control")[1][0]).rate("j0"))

@@ -52,14 +52,18 @@ class Corrector:
         self.nonholonomic = not rows.holonomic[live].all()
         self.linear = self.J.is_constant() and not kinematics.near.numel() and q.numel() == v.numel()
 
-    def __call__(self, t: Array, jets: Array, near: Array, targets: Array, p: Array, pace: float) -> Corrected:
+    def __call__(
+        self, t: Array, jets: Array, near: Array, targets: Array, p: Array, pace: float, weakness: float = 1.0
+    ) -> Corrected:
         """`pace` [1/s] is the least rate that errors are measured against. A single sample is worth more care."""
         count, chosen = len(t), np.arange(len(t))
         times, guesses, targets = t[:, None], jets.reshape(count, -1), targets.reshape(count, -1)
         best: list[Array] = []
         least = np.zeros(0)
         for softness in _SOFTNESS:
-            found = self._pass(len(chosen), times, guesses, near, targets, p, np.array([softness, pace]))
+            found = self._pass(
+                len(chosen), times, guesses, near, targets, p, np.array([max(weakness * softness, 1e-15), pace])
+            )
             guesses, near, *_, errors = found
             if not best:
                 best, least = found, errors[:, 1].copy()

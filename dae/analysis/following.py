@@ -52,6 +52,7 @@ class Following:
         self._pace = 1 / self._span if self._span else 1e-100
         self._units = corrector.equations.kinematics.chart.scales(corrector.equations.model.size)[0]
         self._rank, self._open = 0, False
+        self._weakness = 1.0  # a high gear ratio makes all poses look singular, so the corrector must be less soft
 
     def samples(self, Q: Array, V: Array) -> Corrected:
         """At all times."""
@@ -104,7 +105,7 @@ class Following:
         guesses, near = between(nodes, jets, times), near[np.searchsorted(nodes[1:], times)]
         if self._integrated:
             guesses[:, 1:] = rates_between(nodes, jets, times)
-        found = self.corrector(times, guesses, near, targets, self.p, self._pace)
+        found = self.corrector(times, guesses, near, targets, self.p, self._pace, self._weakness)
         return found, abs((found.jets[:, 0] - guesses[:, 0]) / self._units).max(axis=1, initial=0)
 
     def _first(self, Q: Array, V: Array) -> Knot:
@@ -134,8 +135,9 @@ class Following:
         others = manifold.at(begun), manifold.ordinary(local)[0], *manifold.neighbours(local, 0.1, 2)
         spectra = [self._spectrum(t, pose) for pose in (local, *others)]
         usual = np.max(spectra, axis=0)
-        self._rank = int(np.count_nonzero(usual > 10 * manifold.tolerance))
+        self._rank = int(np.count_nonzero(usual > (0.3 if manifold.exact else 10) * manifold.tolerance))
         self._open = self._rank < count
+        self._weakness = min(1.0, usual[self._rank - 1] / _FIRM) ** 2 if self._rank else 1.0
         return (spectra[0][self._rank - 1], usual[self._rank - 1]) if self._rank else (1.0, 1.0)
 
     def _jacobian(self, t: float, local: Local) -> Array:
@@ -166,7 +168,7 @@ class Following:
         targets = self.targets(times)
 
         def corrected(guess: Array) -> Corrected:
-            found = corrector(times, guess, near, targets, self.p, self._pace)
+            found = corrector(times, guess, near, targets, self.p, self._pace, self._weakness)
             if self._open and found.fits[0]:
                 return self.stage.spare(times, found, targets, self.p, self._rank, self._pace)
             return found
@@ -203,12 +205,21 @@ class Following:
             knot, error = self._stepped(knots, t)
             if knot.at.fits[0] and error < 3:
                 knots.append(knot)
-                step = min(step * min(2.0, max(error, 1e-9) ** (-1 / 8)), 0.3 / float(knot.at.pace[0]))
+                step *= min(2.0, max(error, 1e-9) ** (-1 / 8))
+                if not self._straight(last, knot):
+                    step = min(step, 0.3 / float(knot.at.pace[0]))
             else:
                 step *= 0.37
             if step < 1e-12 * self._span + 4 * np.spacing(t):
                 raise self._stalled(last, end)
         return knots
+
+    def _straight(self, first: Knot, second: Knot) -> bool:
+        """Whether all rates keep their ratios, as in gears and screws, so that no pose is special."""
+        a, b = (knot.at.jets[0, 1] / self._units for knot in (first, second))
+        return bool(
+            a @ b > 0 and np.allclose(a * np.linalg.norm(b), b * np.linalg.norm(a), rtol=1e-4, atol=1e-14 * a @ b)
+        )
 
     def _stalled(self, last: Knot, toward: float) -> ModelError:
         """Why the motion goes no further than a knot."""
