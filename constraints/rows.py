@@ -140,7 +140,8 @@ class Rows:
         for block, rows in zip(self.blocks, self.ranges, strict=True):
             own = self._sensitivity[rows]
             lengths = np.array([unit == "m" for unit in block.units], bool)
-            reach = max(own[lengths].max(initial=0), 1e-4 * self.kinematics.model.size)
+            size, reach = self.kinematics.model.size, own[lengths].max(initial=0)
+            reach = reach if reach > 2e-5 * size else size  # less is rounding, as where the axes of a loop should meet
             unknown = np.array([unit is None for unit in block.units], bool)
             scales[rows] = np.where(lengths, reach, np.where(unknown & (own > 0), own, 1.0))
         return scales
@@ -157,6 +158,10 @@ class Rows:
             return []
         rounding = 1e-12 * self.kinematics.model.reach / self.kinematics.model.size
         return np.flatnonzero((self._sensitivity > rounding * self.scales) | self.timed).tolist()
+
+    def selection(self, rows: list[int]) -> ca.SX:
+        """A column for each of the chosen rows, which picks it from all."""
+        return ca.SX.ones(ca.Sparsity.triplet(len(self), len(rows), rows, list(range(len(rows)))))
 
     def describe(self, row: int) -> str:
         """A row's constraint, or the loop it closes, in the user's names."""

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import casadi as ca
+import numpy as np
 
-from topology import Ball, column, split
+from topology import Ball, column
 
 from .equations import Equations, total
 from .reactions import Reactions
@@ -46,13 +47,23 @@ def state_rates(
 
 
 def semi_explicit(
-    equations: Equations, formulation: str, rows: list[int], pole: ca.SX | float = 0.0, damping: ca.SX | float = 1.0
+    equations: Equations,
+    formulation: str,
+    rows: list[int],
+    pole: ca.SX | float = 0.0,
+    damping: ca.SX | float = 1.0,
+    weights: ca.SX | None = None,
 ) -> SemiExplicit:
-    """One of `SEMI_EXPLICIT` on the chosen rows, which must be independent for `alg` to have full rank."""
+    """One of `SEMI_EXPLICIT` on the chosen rows, which must be independent for `alg` to have full rank.
+
+    With `weights`, each chosen row stands for the mixture of all rows that its column gives.
+    """
     all_rows = equations.rows
+    weights = all_rows.selection(rows) if weights is None else weights
+    on_poses = weights[:, np.flatnonzero(all_rows.holonomic[rows] & (formulation == "ggl")).tolist()]
     positions = [row for row in rows if all_rows.holonomic[row]] if formulation == "ggl" else []
     own, mu = ca.SX.sym("lam", len(rows)), ca.SX.sym("mu", len(positions))
-    lam, slip = _spread(own, rows, len(all_rows)), None
+    lam, slip = column(weights @ own), None
     match formulation:
         case "baumgarte":
             held = equations.g_ddot + (2 * damping * pole) * all_rows.g_dot + pole**2 * all_rows.g
@@ -63,14 +74,9 @@ def semi_explicit(
         case _:
             held = all_rows.g_dot
     if positions:  # Gear, Gupta and Leimkuhler: q̇ = v − Gᵀμ, in units that make Gᵀμ a velocity
-        efforts = equations.constraint_efforts(_spread(mu, positions, len(all_rows)))
+        efforts = equations.constraint_efforts(column(on_poses @ mu))
         pull = equations.generalised(total((port.slot, effort) for block in efforts for port, effort in block))
         slip = ca.DM(equations.v_units**2) * pull
-    alg = column(ca.substitute(equations.balance, equations.lam, lam), held[rows, 0], all_rows.g[positions, 0])
+    alg = column(ca.substitute(equations.balance, equations.lam, lam), weights.T @ held, on_poses.T @ all_rows.g)
     ode = state_rates(equations, equations.v_dot, lam, 0.0 if formulation == "index1" else pole, slip)
     return SemiExplicit(column(equations.v_dot, own, mu), ode, alg, lam, positions)
-
-
-def _spread(values: ca.SX, rows: list[int], count: int) -> ca.SX:
-    by_row = dict(zip(rows, split(values, [1] * len(rows)), strict=True))
-    return column(*(by_row.get(row, 0.0) for row in range(count)))

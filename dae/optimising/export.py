@@ -16,6 +16,7 @@ from ..running.simulation import Record
 from ..stabilised import Stabilised
 from .choosing import free_entries, lasting_rows
 from .entries import Names, Scales, input_scales, state_names, typical_energy
+from .mixing import lapses, mixed_solution, mixture
 
 EXPORTABLE = (*SEMI_EXPLICIT, "minimal")
 
@@ -42,12 +43,11 @@ class Export:
         self.pole, self._damping = 0.0 if formulation == "index1" else pole, damping
         self.t0, self.whole0, self.u0, self.p0 = float(start.t[0]), start.x[0].copy(), start.u[0].copy(), start.p.copy()
         self.whole_scales = equations.scales(tuning.size, tuning.pace, start.p)
-        self.rows = self._independent_rows()
+        self.rows, self._mixture = self._independent_rows()
         self.positions = [row for row in self.rows if equations.rows.holonomic[row]]
         self.balls = [link.q for link in equations.kinematics.links if isinstance(link.move, Ball)]
-        self.form = semi_explicit(
-            equations, "baumgarte" if formulation == "minimal" else formulation, self.rows, self.pole, damping
-        )
+        plain = "baumgarte" if formulation == "minimal" else formulation
+        self.form = semi_explicit(equations, plain, self.rows, self.pole, damping, self._mixture)
         self.solved_for, self.dependent = self._partition() if formulation == "minimal" else ([], [])
         self.independent = sorted(set(range(equations.x.numel())) - set(self.dependent))
         self.x, self.z = equations.x[self.independent, 0], column(equations.x[self.dependent, 0], self.form.z)
@@ -62,19 +62,30 @@ class Export:
     def _toured(self) -> Array:
         return self._tour()
 
-    def _independent_rows(self) -> list[int]:
+    def _independent_rows(self) -> tuple[list[int], ca.SX | None]:
+        """And the mixture that stands for them, if they do not last."""
         own = self._stabilised
         if not own.live or own.independent(self.t0, self.whole0, self.p0).all():
-            return own.live
+            return own.live, None
         jacobians = np.array([[own.jacobian(self.t0, x, self.p0) for x in path] for path in self._toured])
-        return [own.live[k] for k in lasting_rows(jacobians, self.equations.rows.holonomic[own.live])]
+        holonomic = self.equations.rows.holonomic[own.live]
+        chosen = lasting_rows(jacobians, holonomic)
+        rows, positions = (
+            [own.live[k] for k in chosen],
+            np.flatnonzero(np.isin(np.flatnonzero(holonomic), chosen)).tolist(),
+        )
+        on_poses = jacobians[..., holonomic, :]
+        return rows, mixture(self.equations, rows, on_poses) if lapses(on_poses, positions) else None
 
     @cached_property
     def invariants(self) -> ca.SX:
         """What every state holds at zero, dimensionless and independent: g, the quaternions' lengths less 1, and ġ."""
         rows = self.equations.rows
-        g, g_dot = rows.g / ca.DM(rows.scales), rows.g_dot / ca.DM(rows.scales * self.tuning.pace)
-        return column(g[self.positions, 0], *((ca.sumsqr(q) - 1) / 2 for q in self.balls), g_dot[self.rows, 0])
+        weights = (rows.selection(self.rows) if self._mixture is None else self._mixture) @ ca.diag(
+            ca.DM(1 / rows.scales[self.rows])
+        )
+        g = (weights.T @ rows.g)[np.flatnonzero(rows.holonomic[self.rows]).tolist(), 0]
+        return column(g, *((ca.sumsqr(q) - 1) / 2 for q in self.balls), weights.T @ rows.g_dot / self.tuning.pace)
 
     def _partition(self) -> tuple[list[int], list[int]]:
         """The invariants to solve, and the entries to solve them for. A quaternion outside all loops stays whole."""
@@ -97,13 +108,12 @@ class Export:
     @cached_property
     def solution(self) -> ca.SX:
         """v̇ and the multipliers in terms of the whole state, u, p and t."""
-        v_dot, lam = self.dynamics.accelerations(self.pole, self._damping)
-        return column(v_dot, lam[self.rows, 0], np.zeros(len(self.form.positions)))
-
-    @cached_property
-    def dynamics(self) -> Dynamics:
-        """The factorised equations, on the independent rows."""
-        return Dynamics(self.equations, self.rows)
+        equations, pulls = self.equations, np.zeros(len(self.form.positions))
+        if self._mixture is None:
+            v_dot, lam = Dynamics(equations, self.rows).accelerations(self.pole, self._damping)
+            return column(v_dot, lam[self.rows, 0], pulls)
+        form = semi_explicit(equations, "baumgarte", self.rows, self.pole, self._damping, self._mixture)
+        return column(mixed_solution(equations, self.rows, form), pulls)
 
     def explicit(self, *expressions: ca.SX) -> list[ca.SX]:
         """Expressions with v̇ and the multipliers solved for."""
