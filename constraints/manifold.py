@@ -200,14 +200,15 @@ class Manifold:
     def _wound(self, local: Local, pursuit: Pursuit) -> Local:
         """Skips whole turns of a crank that has many to make, if one turn brings the linkage back to its pose."""
         miss, slopes = pursuit(local)
-        for index in np.flatnonzero(abs(miss) > _MANY_TURNS * math.tau * abs(slopes).max(axis=0, initial=0)):
+        steepest = abs(slopes).max(axis=0, initial=0)
+        for index in np.flatnonzero((abs(miss) > _MANY_TURNS * math.tau * steepest) & (steepest > RANK_TOLERANCE)):
             crank = np.arange(len(self.units)) == abs(slopes[:, index]).argmax()
             if not crank[self.chart.plain_v].any() or self.chart.slides[crank].any():
                 continue
             turned = self.walk(local, self.chart.moved(local.Q, math.tau * crank), crank)
             lap, gain = self.difference(turned.Q, local.Q), miss[index] - pursuit(turned)[0][index]
             whole = math.tau * np.round(lap / math.tau) * ~self.chart.slides
-            if not whole.any() or abs(lap - whole).max() > 1e-3 or abs(gain) < abs(slopes[:, index]).max():
+            if not whole.any() or abs(lap - whole).max() > 1e-3 or abs(gain) < steepest[index]:
                 continue
             if (wound := self.moved(local.Q, int(miss[index] / gain) * whole)).gap < self.tolerance:
                 local, miss = wound, pursuit(wound)[0]

@@ -232,3 +232,9 @@ def test_a_fault_in_the_list_of_loops_names_that_file(load, tmp_path, loops, mes
     saved(tmp_path, "robot.yaml", loops)
     with pytest.raises(hn.ModelError, match=rf"robot\.yaml.*{message}"):
         load(*OPEN_PARALLELOGRAM, *TIPS)
+
+
+def test_a_misspelt_attribute_is_named(tmp_path):
+    text = urdf(link("arm"), joint("hinge", "base", "arm")).replace("<axis xyz", "<axis xzy")
+    with pytest.warns(UserWarning, match=r"'xzy' in <axis> \('hinge'\)"):
+        hn.load(saved(tmp_path, "robot.urdf", text))

@@ -210,7 +210,8 @@ class Following:
                     step = min(step, 0.3 / float(knot.at.pace[0]))
             else:
                 step *= 0.37
-            if step < 1e-12 * self._span + 4 * np.spacing(t):
+            crawling = len(knots) > 200 and abs(last.t - knots[-200].t) < 1e-6 * self._span
+            if crawling or step < 1e-12 * self._span + 4 * np.spacing(t):
                 raise self._stalled(last, end)
         return knots
 

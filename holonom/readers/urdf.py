@@ -21,6 +21,13 @@ _KNOWN = {  # what else these hold is named in the warning, as it may matter
     "inertial": "origin mass inertia",
     "joint": "parent child origin axis limit dynamics mimic calibration safety_controller joint_properties",
 }
+_ATTRIBUTES = {  # these have defaults, which a misspelt one would leave in force
+    "origin": "xyz rpy quat_xyzw",
+    "axis": "xyz",
+    "limit": "lower upper effort velocity",
+    "mimic": "joint multiplier offset",
+    "inertia": "ixx ixy ixz iyy iyz izz",
+}
 _GAZEBO = {  # settings that move the robot, and the values at which they do not
     "joint": None,
     "springStiffness": "0",
@@ -198,5 +205,8 @@ def _name_the_rest(draft: Draft, robot: Tag) -> None:
                         draft.omit(f"Gazebo's <{tag.tag}>", tag.get("name", name))
                 elif holder.tag != "gazebo" and tag.tag not in _KNOWN[holder.tag].split():
                     draft.remark(f"Not read: <{tag.tag}>", name)
+                elif tag.tag in _ATTRIBUTES:
+                    for key in sorted(tag.attrib.keys() - _ATTRIBUTES[tag.tag].split()):
+                        draft.remark(f"Not read: {key!r} in <{tag.tag}>", name)
     for plugin in robot.all("gazebo/plugin"):
         draft.omit("Gazebo's plugins", plugin.get("name", ""))
