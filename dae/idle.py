@@ -11,7 +11,7 @@ import casadi as ca
 import numpy as np
 
 from constraints import Rows
-from topology import GROUND, Array, Kinematics, Model, Numeric, Slot, column, spanning_tree, spatial
+from topology import GROUND, Array, Kinematics, Model, Move, Numeric, Slide, Slot, column, spanning_tree, spatial
 
 from .forces.loading import Loading, inertial_joints, loading
 
@@ -57,11 +57,18 @@ def _idle_axes(kinematics: Kinematics, rows: Rows, loadings: Collection[Loading]
         for index, wrenches in _on_links(kinematics, slot, matrix):
             if index in resisting:
                 resisting[index].append(wrenches)
+    inertias = {index: sum((kinematics.inertias[name] for name in bodies[index]), ca.SX(6, 6)) for index in resisting}
+    for index, link in reversed(list(enumerate(kinematics.links))):
+        if link.branch and _telescopes(link.branch.moves):  # a piston can spin only with its cylinder
+            if (carried := resisting.pop(index, None)) is None:
+                resisting.pop(link.parent, None)
+            elif link.parent in resisting:
+                resisting[link.parent] += [link.inward(part.T).T for part in carried]
+                inertias[link.parent] += link.inward(link.inward(inertias[index]).T)
     for index, matrices in resisting.items():
         if not bodies[index]:
             continue
-        inertia = sum(kinematics.inertias[name] for name in bodies[index])
-        own = _samples(kinematics, ca.SX(inertia)).reshape(-1, 6, 6).sum(axis=0) * np.outer(units, units)
+        own = _samples(kinematics, inertias[index]).reshape(-1, 6, 6).sum(axis=0) * np.outer(units, units)
         values, vectors = np.linalg.eigh(own)
         weightless = vectors[:, values <= 1e-14 * values[-1]]
         if not weightless.size:
@@ -73,6 +80,10 @@ def _idle_axes(kinematics: Kinematics, rows: Rows, loadings: Collection[Loading]
         if axes.size and (values[-1] > 1e-14 or own.any()):  # a body with no mass and no bond is the user's slip
             size = np.trace(own[:3, :3]) / _SAMPLES or model.mass * model.size**2
             yield min(bodies[index]), float(size), np.linalg.svd(axes, full_matrices=False)[0]
+
+
+def _telescopes(moves: list[Move]) -> bool:
+    return len(moves) == 1 and isinstance(moves[0], Slide)
 
 
 def _on_links(kinematics: Kinematics, slot: Slot, rows: ca.SX) -> list[tuple[int, ca.SX]]:
@@ -89,7 +100,7 @@ def _resisting(kinematics: Kinematics) -> dict[int, list[ca.SX]]:
     model, seats = kinematics.model, kinematics.seats
     resisting: dict[int, list[ca.SX]] = {seat.link: [] for seat in seats.values() if seat.link}
     for branch in kinematics.tree.branches:
-        if branch.joint is None or not branch.moves:
+        if branch.joint is None or not branch.moves or _telescopes(branch.moves):
             continue
         for body, frame in zip((branch.inboard, branch.outboard), branch.frames, strict=True):
             if not model.joints[branch.joint].may_idle:

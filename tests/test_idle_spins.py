@@ -85,3 +85,18 @@ def test_a_torque_on_an_idle_spin_is_refused(force, coordinates):
 def test_a_particle_on_the_axis_of_its_own_hinge_is_refused(joint, coordinates):
     with pytest.raises(hn.ModelError, match=r"'joint'.*no inertia"):
         hn.System(hung(hn.Body(1.5, END), joint), coordinates)
+
+
+def test_a_telescope_of_thin_rods_between_ball_joints_moves_as_one_of_thick_rods_does():
+    def hung_on_a_leg(radius):
+        mechanism, end = hn.Mechanism(gravity=[0, 0, -9.81]), np.array([0.6, 0.3, -0.8])
+        mechanism.add("cylinder", hn.Rod(0.7, start=[0, 0, 0], end=0.6 * end, radius=radius))
+        mechanism.add("piston", hn.Rod(0.4, start=0.4 * end, end=end, radius=radius))
+        mechanism.add("load", hn.Box(2.0, center=[0.7, 0.3, -1], size=[0.2, 0.3, 0.4]))
+        mechanism.add("hip", hn.Spherical("ground", "cylinder", at=[0, 0, 0]))
+        mechanism.add("stroke", hn.Prismatic("cylinder", "piston", axis=end))
+        mechanism.add("ankle", hn.Spherical("piston", "load", at=end))
+        mechanism.add("spring", hn.JointSpring("stroke", stiffness=200, damping=3))
+        return hn.System(mechanism, compile=False).simulate(1.0).position("load")
+
+    assert hung_on_a_leg(0.0) == pytest.approx(hung_on_a_leg(3e-4), abs=1e-5)
