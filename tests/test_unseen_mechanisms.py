@@ -216,7 +216,7 @@ def test_a_ball_on_a_turntable_circles_at_two_sevenths_of_its_rate():
     assert run.velocity("ball")[:, 0] == pytest.approx(0.2 * np.cos(2 / 7 * 5 * run.t), abs=1e-5)
 
 
-@pytest.mark.parametrize(("count", "start"), [(5, 0.5)])
+@pytest.mark.parametrize(("count", "start"), [(3, 1.0), (5, 2.0)])
 def test_coupled_cranks_swing_through_their_flat_poses(count, start):
     def places(theta):
         x, y = ca.cos(theta), ca.sin(theta)
