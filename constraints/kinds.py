@@ -101,7 +101,7 @@ class Rolling(Constraint):
     @override
     def breakdown(self, motion: Motion) -> tuple[str, ca.SX]:
         upright = ca.cross(motion.orientation(self.body) @ spatial.unit(self.axis), spatial.unit(self.normal))
-        return "has fallen flat, and so has no point of contact. End the run sooner.", ca.sumsqr(upright) < 1e-4
+        return "has fallen flat, and so has no point of contact. End the run sooner.", ca.sumsqr(upright) < 1e-6
 
     @override
     def site(self, motion: Motion) -> tuple[str, ca.SX]:

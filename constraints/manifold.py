@@ -256,12 +256,15 @@ class Manifold:
 
     def ordinary(self, local: Local) -> tuple[Local, list[int]]:
         """This pose or, if it is singular, an ordinary one near it; and the rows that are independent there."""
-        found = local, independent_rows(local.G.dense())
+        found = local, self._independent(local)
         if len(found[1]) < len(np.unique(local.G.rows)):
             for nearby in self.neighbours(local, 0.05, _TRIES):
                 if nearby.gap < 1e4 * self.rounding:
-                    return max(found, (nearby, independent_rows(nearby.G.dense())), key=lambda pair: len(pair[1]))
+                    return max(found, (nearby, self._independent(nearby)), key=lambda pair: len(pair[1]))
         return found
+
+    def _independent(self, local: Local) -> list[int]:
+        return independent_rows(local.G.dense(), 10 * self.tolerance)
 
     def generic_rank(self, local: Local) -> int:
         """The rank at ordinary poses near this one, which may itself be singular."""

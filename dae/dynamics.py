@@ -116,20 +116,29 @@ class Dynamics:
             found[index] = float(inertia.diagonal() @ units**2), bool(firm)
         return found
 
-    def solve(self, efforts: Efforts, target: ca.SX) -> tuple[ca.SX, ca.SX]:
-        """The a and λ with M a + Gᵀλ = efforts and G a = target, for the chosen rows. λ has all rows."""
-        pairs = list(efforts.items())
+    def solve(self, efforts: Efforts, target: ca.SX, heed: ca.SX | None = None) -> tuple[ca.SX, ca.SX]:
+        """The a and λ with M a + Gᵀλ = efforts and G a = target, for the chosen rows. λ has all rows.
+
+        Each pivot may `heed` only a share of the target, while it still bears the efforts in full.
+        """
+        pairs = []
         for slot, places in self._places.items():
             pairs.append((slot, own := target[places]))
             pairs += [(other, weighted @ own) for other, weighted in self._penalties.get(slot, {}).items()]
-        found = self._factors.solve(total(pairs))
+        if heed is None:
+            found = self._factors.solve(total([*efforts.items(), *pairs]))
+        else:
+            aimed = self._factors.forward(total(pairs), {slot: heed[places] for slot, places in self._places.items()})
+            found = self._factors.backward(total([*self._factors.forward(efforts).items(), *aimed.items()]))
         lam = ca.SX.zeros(len(self.equations.rows), 1)
         for slot, places in self._places.items():
             lam[[self.rows[k] for k in places]] = found[slot]
         return column(*(found[Slot("rate", index)] for index in range(1, len(self.equations.kinematics.links)))), lam
 
-    def accelerations(self, pole: ca.SX | float = 0.0, damping: ca.SX | float = 1.0) -> tuple[ca.SX, ca.SX]:
+    def accelerations(
+        self, pole: ca.SX | float = 0.0, damping: ca.SX | float = 1.0, heed: ca.SX | None = None
+    ) -> tuple[ca.SX, ca.SX]:
         """v̇ and λ under Baumgarte's law, g̈ + 2·damping·pole·ġ + pole²·g = 0."""
         rows = self.equations.rows
         target = -(rows.bias + (2 * damping * pole) * rows.g_dot + pole**2 * rows.g)
-        return self.solve(self.equations.free_efforts, target[self.rows, 0])
+        return self.solve(self.equations.free_efforts, target[self.rows, 0], heed)

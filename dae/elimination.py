@@ -107,25 +107,37 @@ class Factorisation:
 
     def solve(self, right: Mapping[Slot, ca.SX]) -> dict[Slot, ca.SX]:
         """The unknowns of every slot."""
-        right, scaled = dict(right), []
+        return self.backward(self.forward(right))
+
+    def forward(self, right: Mapping[Slot, ca.SX], shares: Mapping[Slot, ca.SX] | None = None) -> dict[Slot, ca.SX]:
+        """D⁻¹L⁻¹ times the right-hand side, without its zero slots. A pivot takes just its share of what reaches it."""
+        right, scaled = dict(right), {}
 
         def take(slot: Slot) -> ca.SX:
             return right.pop(slot) if slot in right else ca.SX.zeros(self._sizes[slot], 1)
 
         for slot, others, change, columns, inverses in self._fronts:
+            if slot not in right and (change is None or Slot("link", slot.number) not in right):
+                continue
             b = take(slot) if change is None else change.T @ ca.vertcat(take(Slot("link", slot.number)), take(slot))
             b, own = column(b, *(take(other) for other in others)), []
-            for below, inverse in zip(columns, inverses, strict=True):
+            for index, (below, inverse) in enumerate(zip(columns, inverses, strict=True)):
                 first, b = ca.vertsplit(b, [0, 1, b.numel()])
+                first = first * shares[slot][index] if shares and slot in shares else first
                 own.append(first * inverse)
                 b = b - below * first
-            scaled.append(own)
+            scaled[slot] = column(*own)
             parts = split(b, [0 if change is None else 6, *(self._sizes[other] for other in others)])
             right.update(zip(others, parts[1:], strict=True))
             if change is not None and (link := self._links[slot.number]).parent:
                 right[Slot("link", link.parent)] = take(Slot("link", link.parent)) + link.inward(parts[0])
+        return scaled
+
+    def backward(self, scaled: Mapping[Slot, ca.SX]) -> dict[Slot, ca.SX]:
+        """L⁻ᵀ times what `forward` gives."""
         found = {Slot("link", 0): ca.SX.zeros(6, 1)}
-        for (slot, others, change, columns, _), own in zip(reversed(self._fronts), reversed(scaled), strict=True):
+        for slot, others, change, columns, _ in reversed(self._fronts):
+            own = ca.vertsplit(scaled[slot] if slot in scaled else ca.SX.zeros(len(columns), 1))
             known = column(*(found[other] for other in others))
             if change is not None:
                 link = self._links[slot.number]

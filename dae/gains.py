@@ -16,7 +16,7 @@ class Tuning(NamedTuple):
     active: Array  # 1 or 0
     nominal: Array  # each row's pivot at ordinary poses
     rank: int | None = None  # if given, all rows are active, but only so many are used: those with strong pivots
-    lingering: float = 1.0  # the weakest pivot over its nominal value, at a start that is nearly at rest
+    cutoff: float = 0.0  # the share of its nominal value that a pivot then needs
 
 
 class Gains(NamedTuple):
@@ -30,7 +30,7 @@ class Gains(NamedTuple):
     rank: ca.SX
     cutoff: ca.SX  # the pivot below which the row is left out
     softness: ca.SX
-    per_nominal: ca.SX
+    nominal: ca.SX
 
     @classmethod
     def symbols(cls, rows: int) -> Gains:
@@ -39,7 +39,7 @@ class Gains(NamedTuple):
 
     def milder(self) -> ca.SX:
         """For Newton's matrix. One taken at a singular pose is huge, and IDAS would keep it and seem to converge."""
-        least = (self.wary == 0) * 1e-2 / self.per_nominal  # a wary run never gets there
+        least = (self.wary == 0) * 1e-2 * self.nominal  # a wary run never gets there
         return column(*self._replace(softness=ca.fmax(self.softness, least)))
 
 
@@ -80,6 +80,7 @@ def gain_values(
     if tuning.rank is None:
         rank, cutoff = int(tuning.active.sum()), np.where(tuning.active, -np.inf, np.inf)
     else:
-        rank, cutoff, quick = tuning.rank, max(wary, 0.01) * tuning.nominal, _CHANGING_POLE
+        rank, cutoff, quick = tuning.rank, tuning.cutoff * tuning.nominal, _CHANGING_POLE
+        wary = tuning.cutoff / 2
     poles = [quick * tuning.pace, quick, keen * tuning.pace] if pole is None else [pole, 0.0, 0.0]
-    return np.concatenate([np.square(poles), [damping, wary, rank], cutoff, softness, 1 / tuning.nominal])
+    return np.concatenate([np.square(poles), [damping, wary, rank], cutoff, softness, tuning.nominal])

@@ -1,8 +1,8 @@
 """The index-1 equations with λ eliminated and Baumgarte's terms, softened so that they survive any loss of rank.
 
-Each pivot d of the constraint rows is inverted as 1/d while it is large, and fades out as it falls below a small ε.
-So a redundant row does no harm, and at a singular pose the mechanism coasts through on its smooth branch. All settings
-are inputs of the equations, so changing them compiles nothing.
+As a pivot d of the constraint rows falls below a small ε, its row still bears the loads, but no longer steers the
+motion. So at a singular pose the mechanism coasts through on its smooth branch, however slowly. All settings are inputs
+of the equations, so changing them compiles nothing.
 """
 
 import math
@@ -18,8 +18,11 @@ from .dynamics import Dynamics
 from .equations import Equations
 from .gains import Gains, Tuning, gain_values
 from .reactions import Reactions
+from .surroundings import Surroundings
 
 _SAMPLES = 5
+_SHAKY = 2e-3
+_ROUNDING = 1e-13  # of a nominal pivot
 
 
 def leading_rows(matrix: Array, count: int) -> list[int]:
@@ -32,7 +35,8 @@ def leading_rows(matrix: Array, count: int) -> list[int]:
 class Stabilised:
     """`v_dot` and `lam` in terms of the equations' symbols and the symbols `gains`."""
 
-    def __init__(self, equations: Equations) -> None:
+    def __init__(self, equations: Equations, surroundings: Surroundings) -> None:
+        self.surroundings = surroundings
         self.equations, self.live = equations, equations.rows.live
         count, rows = len(self.live), equations.rows
         gains = Gains.symbols(count)
@@ -44,24 +48,27 @@ class Stabilised:
         # The pole keeps pace with the motion, which may become much quicker than it starts.
         self.pole = ca.sqrt(gains.floor + gains.growth * (1 / max(rates.numel(), 1)) * ca.sumsqr(rates))
 
+        self.nominal = gains.nominal
+
         def soften(k: int, pivot: ca.SX) -> ca.SX:
-            inverse = 1 / (pivot + gains.softness[k])
-            share = gains.softness[k] * inverse  # three proximal iterations, in closed form
-            return (pivot > gains.cutoff[k]) * inverse * (1 + share * (1 + share))
+            inverse = 1 / (pivot + _ROUNDING * self.nominal[k])
+            return (pivot > gains.cutoff[k]) * inverse * (2 - pivot * inverse)  # Newton's step takes the bias out
 
         self.dynamics = Dynamics(equations, self.live, soften)
-        self.nominal, pole = 1 / gains.per_nominal, self.pole
+        self._heed, pole = None, self.pole
         self.strayed = self.risk = ca.SX(0)
         if count:
             pivots = self.dynamics.row_pivots
             used = pivots > gains.cutoff
-            least = ca.mmin((pivots + gains.softness) * gains.per_nominal + (1 - used))  # about 1; 0 where singular
+            softened = pivots + gains.softness
+            self._heed = 1 - (gains.softness / softened) ** 3
+            least = ca.mmin(softened / gains.nominal + (1 - used))  # about 1; 0 where singular
             pole = ca.sqrt(pole**2 + gains.keen / (least + 1e-4))
             # Off the constraints by a part of the smallest pivot, a path turns the corner onto another branch.
             allowed = ca.fmin(least * (0.005 + 100 * least), 1)
             self.strayed = ca.sumsqr(rows.g[self.live, 0] * ca.DM(1 / rows.scales[self.live])) > allowed**2
             self.risk = ca.logic_or(ca.logic_or(self.strayed, least < gains.wary), ca.sum1(used) != gains.rank)
-        self.v_dot, self.lam = self.dynamics.accelerations(pole, gains.damping)
+        self.v_dot, self.lam = self.dynamics.accelerations(pole, gains.damping, self._heed)
         self._nominals: dict[bytes, Array] = {}
 
     @property
@@ -89,10 +96,8 @@ class Stabilised:
         nq, units = equations.q.numel(), equations.kinematics.chart.scales(size)[1]
         rates, accelerations = x[nq : nq + len(units)] / units, np.nan_to_num(v_dot / units, posinf=0, neginf=0)
         falling = float(np.linalg.norm(model.value(model.gravity, p))) / size
-        speed = float(abs(rates).max(initial=0))
-        pace = max(speed, math.sqrt(max(falling, abs(accelerations).max(initial=0))))
-        weakest = float((pivots / tuning.nominal)[tuning.active > 0].min(initial=0.5))
-        return tuning._replace(pace=pace, lingering=weakest if speed < 0.1 * pace else 1.0)
+        quickest = math.sqrt(max(falling, abs(accelerations).max(initial=0)))
+        return tuning._replace(pace=max(float(abs(rates).max(initial=0)), quickest))
 
     def _by_start(self, tuning: Tuning, pivots: Array, t: float, x: Array, p: Array) -> Tuning:
         """Lowers the nominal pivots that are small here through unequal inertias, and not through the geometry."""
@@ -107,7 +112,8 @@ class Stabilised:
         """1 for each live row in a well-conditioned set that spans them all at this pose, and 0 for the rest."""
         active = np.zeros(len(self.live))
         G = self.jacobian(t, x, p)
-        active[independent_rows(G) if rank is None else leading_rows(G, rank)] = 1
+        tolerance = 10 * self.surroundings.closure.tolerance
+        active[independent_rows(G, tolerance) if rank is None else leading_rows(G, rank)] = 1
         return active
 
     def jacobian(self, t: float, x: Array, p: Array) -> Array:
@@ -135,21 +141,13 @@ class Stabilised:
             nominal = self._nominals[key] = self._nominal(tuning.size, active, p) if len(active) else active
         return tuning._replace(active=active, nominal=nominal)
 
-    def with_ordinary_rows(self, tuning: Tuning, t: float, x: Array, p: Array) -> Tuning:
+    def with_ordinary_rows(self, tuning: Tuning, t: float, x: Array, near: Array, p: Array) -> Tuning:
         """The tuning with the rows that are needed near x, where x itself may be a singular pose."""
-        if tuning.active.all():
-            return tuning
-        equations, nq = self.equations, self.equations.q.numel()
-        gains = gain_values(self.with_rows(tuning, np.ones(len(self.live)), p), 1e-8, 0.0, care=1)
-        for spread in (0.1, 0.03, 0.01):
-            nearby = np.concatenate([equations.kinematics.chart.samples(x[:nq], tuning.size, spread, 1)[0], x[nq:]])
-            for _ in range(30):
-                nearby = self._corrections(t, nearby, p, gains)[0]
-            if abs(self.violations(t, nearby, p)[0]).max() < 2e-5:  # off the constraints, any rank may show
-                active = self.independent(t, nearby, p)
-                if active.sum() <= tuning.active.sum():
-                    return tuning
-                return self.with_rows(tuning, active, p)._replace(lingering=0.0 if tuning.lingering < 1 else 1.0)
+        if not tuning.active.all():
+            for then in (t, t + 0.3 / tuning.pace):  # a driver holds the mechanism at the singular pose until later
+                nearby, rank = self.surroundings.ordinary(then, x, near, p)
+                if rank > tuning.active.sum():
+                    return self.with_rows(tuning, self.independent(then, nearby, p, rank), p)
         return tuning
 
     @cached_property
@@ -159,10 +157,11 @@ class Stabilised:
         scaled = [values[self.live, 0] * ca.DM(1 / rows.scales[self.live]) for values in (rows.g, rows.g_dot)]
         return Numeric.of([equations.t, equations.x, equations.p], scaled)
 
-    def with_changing_rows(self, tuning: Tuning, p: Array) -> Tuning:
+    def with_changing_rows(self, tuning: Tuning, p: Array, cutoff: float) -> Tuning:
         """For redundant rows of which no one choice stays independent all the way."""
         every = self.with_rows(tuning, np.ones(len(self.live)), p)
-        return every._replace(nominal=np.maximum(every.nominal, tuning.nominal), rank=int(tuning.active.sum()))
+        nominal = np.maximum(every.nominal, tuning.nominal)
+        return every._replace(nominal=nominal, rank=int(tuning.active.sum()), cutoff=cutoff)
 
     def _nominal(self, size: float, active: Array, p: Array) -> Array:
         """The pivots at scattered poses, which are neither singular nor redundant by accident."""
@@ -199,10 +198,26 @@ class Stabilised:
                 "Give a mass or an inertia to a body that this freedom moves, or take the freedom away."
             )
 
+    def weakest(self, t: float, x: Array, p: Array, tuning: Tuning) -> tuple[float, int]:
+        """The least singular value of the rows in use, and the row that has most to do with it."""
+        left, values, _ = np.linalg.svd(self.jacobian(t, x, p), full_matrices=False)
+        last = max(min(int(tuning.rank or tuning.active.sum()), len(values)) - 1, 0)
+        return float(values[last]), self.live[int(abs(left[:, last]).argmax())]
+
+    def require_firm(self, t: float, x: Array, p: Array, tuning: Tuning) -> None:
+        """Raises ModelError for a structure that would be a mechanism but for a small error in its drawing."""
+        value, row = self.weakest(t, x, p, tuning)
+        if value < _SHAKY:
+            raise ModelError(
+                f"Only an error of about {value:.0e} in the drawing locks {self.equations.rows.describe(row)}. "
+                "If it should move, give its points and axes to more digits. If it should not, use fixed joints."
+            )
+
     def corrected(self, dynamics: Dynamics, *, positions: bool) -> ca.SX:
         """x after one Newton step towards the position constraints, or else onto the velocity constraints."""
         equations, rows = self.equations, self.equations.rows
-        change, _ = dynamics.solve({}, -(rows.g if positions else rows.g_dot)[self.live, 0])
+        heed = self._heed if dynamics is self.dynamics else None
+        change, _ = dynamics.solve({}, -(rows.g if positions else rows.g_dot)[self.live, 0], heed)
         if not positions:
             return column(equations.q, equations.v + change, equations.s)
         return column(

@@ -31,6 +31,6 @@ class Surroundings:
     def ordinary(self, t: float, x: Array, near: Array, p: Array) -> tuple[Array, int]:
         """x or, if its pose is singular, x at an ordinary pose close by; and the rank of the tree's rows there."""
         manifold, (Q, V) = Manifold(self.closure, p, t), self.from_tree(x, near, p)
-        local, rows = manifold.ordinary(manifold.at(Q))
+        local, rows = manifold.ordinary(manifold.close(manifold.at(manifold.driven(Q))))
         q = self.to_tree(local.Q, V, p)[0]
         return np.concatenate([q, x[len(q) :]]), self._equations.v.numel() - (len(manifold.units) - len(rows))

@@ -9,7 +9,18 @@ import casadi as ca
 import numpy as np
 
 from constraints import Assembly, Closure, Manifold
-from dae import Library, Quantities, Record, Redundancy, Rental, Simulator, Start, equations_of_motion, kinetic_energy
+from dae import (
+    Library,
+    Quantities,
+    Record,
+    Redundancy,
+    Rental,
+    Simulator,
+    Start,
+    Surroundings,
+    equations_of_motion,
+    kinetic_energy,
+)
 from topology import Array, JointSpace, Model, Numeric, column
 
 from .pickling import Rebuilt
@@ -31,10 +42,11 @@ class Engine(Rebuilt):
         self.equations = equations_of_motion(model, keep, absolute=absolute)
         self.kinematics = self.equations.kinematics
         self.space = JointSpace(model, self.kinematics)
-        self.simulator = Simulator(self.equations, self.space, compile)
+        self.closure = Closure(self.space, self.equations.rows)
+        self._surroundings = Surroundings(self.equations, self.closure)
+        self.simulator = Simulator(self.equations, self._surroundings, compile)
         self.quantities = Quantities(self.equations)
         self.redundancy = Redundancy(self.quantities)
-        self.closure = Closure(self.space, self.equations.rows)
         self.assembly = Assembly(self.closure, lambda: kinetic_energy(self.space.kinematics))
         self.point_columns = {name: slice(3 * k, 3 * k + 3) for k, name in enumerate(model.points)}
         self._results: dict[tuple[str, ...], Result] = {}
@@ -54,15 +66,15 @@ class Engine(Rebuilt):
         own = np.zeros(self.equations.s.numel()) if s is None else s
         return Start(t, np.concatenate([q, v, own]), near, p, fresh=s is None)
 
-    @cached_property
+    @property
     def to_tree(self) -> Numeric:
         """q, v and near from Q, V and p."""
-        return Numeric.of([self.space.Q, self.space.V, self.model.p], self.space.to_tree(self.kinematics))
+        return self._surroundings.to_tree
 
-    @cached_property
+    @property
     def from_tree(self) -> Numeric:
         """Q and V from x, near and p."""
-        return Numeric.of([self.equations.x, self.kinematics.near, self.model.p], self.space.from_tree(self.kinematics))
+        return self._surroundings.from_tree
 
     def rank(self, record: Record) -> int:
         """Of G, at ordinary poses near a record's first."""
@@ -71,9 +83,7 @@ class Engine(Rebuilt):
         t, x, p = float(record.t[0]), record.x[0], record.p
         if self.simulator.stabilised.tune(t, x, record.u[0], p).active.all():
             return len(self.equations.rows.live)
-        manifold = self.manifold(p, t)
-        rank = manifold.generic_rank(manifold.at(self.from_tree(x, record.near[0], p)[0]))
-        return self.equations.v.numel() - (len(manifold.units) - rank)
+        return self._surroundings.ordinary(t, x, record.near[0], p)[1]
 
     def result(self, *key: str) -> Result:
         """The quantity named by a method of `Quantities` and its arguments."""

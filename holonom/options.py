@@ -81,6 +81,8 @@ def outputs(times: Any, start: float, states: int) -> Outputs:
 def _checked(content: bytes) -> Outputs:
     times = finite(np.frombuffer(content), "The times")
     require_increasing(times, "times")
+    if len(times) > 1 and not 1e-30 < times[-1] - times[0] < 1e30:
+        raise ModelError(f"The times span {times[-1] - times[0]:g} s. Check their unit, which is the second.")
     return Outputs(times)
 
 

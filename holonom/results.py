@@ -8,7 +8,7 @@ from typing import Any, Self, overload
 import numpy as np
 
 from dae import Record
-from topology import Array, Mechanism, Motion
+from topology import Array, Mechanism, ModelError, Motion
 
 from .engine import Engine, Result
 from .presenting import Presenting
@@ -213,6 +213,8 @@ class Results:
 
     def evaluate(self, function: Callable[[Motion], Any]) -> Any:
         """Any CasADi expression of the motion, such as `lambda motion: motion.position("rod", at=[1, 0, 0])`."""
+        if not callable(function):
+            raise ModelError(f"Give a function of the motion, not {function!r}.")
         return self._squeezed(self._evaluated(self.engine.compiled(self.engine.quantities.of(function))))
 
     def table(self, *key: str, loads: bool = False) -> Array:
@@ -316,11 +318,14 @@ class Trajectory(Results, Presenting):
     @overload
     def __getitem__(self, index: int) -> State: ...
     @overload
-    def __getitem__(self, index: slice) -> Self: ...
-    def __getitem__(self, index: int | slice) -> State | Trajectory:
-        rows = index if isinstance(index, slice) else [range(len(self))[index]]
+    def __getitem__(self, index: slice | Array) -> Self: ...
+    def __getitem__(self, index: Any) -> State | Trajectory:
+        if isinstance(index, str):
+            raise ModelError(f"A run is indexed by its times. For a result, ask such as position({index!r}).")
+        single = np.ndim(index) == 0 and not isinstance(index, slice)
+        rows = [range(len(self))[index]] if single else index
         given = None if self._given is None else (self._given[0][rows], self._given[1][rows])
-        return (Trajectory if isinstance(index, slice) else State)(self.engine, self.record.rows(rows), given)
+        return (State if single else Trajectory)(self.engine, self.record.rows(rows), given)
 
     def __iter__(self) -> Iterator[State]:
         return (self[index] for index in range(len(self)))

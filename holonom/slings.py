@@ -11,7 +11,7 @@ import casadi as ca
 import networkx as nx
 import numpy as np
 
-from constraints import Distance
+from constraints import Closure, Distance
 from dae import (
     Equations,
     Inputs,
@@ -23,6 +23,7 @@ from dae import (
     SimulationError,
     Simulator,
     Start,
+    Surroundings,
     equations_of_motion,
 )
 from topology import (
@@ -64,12 +65,11 @@ class Slings:
 
     def __init__(self, origin: Engine, own: Equations, links: list[_Link]) -> None:
         self.origin, self.equations = origin, own
-        space, kinematics = JointSpace(own.model, own.kinematics), own.kinematics
-        self._simulator = Simulator(own, space, origin.compile)
+        surroundings = Surroundings(own, Closure(JointSpace(own.model, own.kinematics), own.rows))
+        self._simulator = Simulator(own, surroundings, origin.compile)
         Q, V = (column(*parts) for parts in zip(*map(self._joint_state, links), strict=True))
         self._of_links = Numeric.of([origin.equations.x, origin.equations.p], [Q, V])
-        self._to_tree = Numeric.of([space.Q, space.V, own.p], space.to_tree(kinematics))
-        self._from_tree = Numeric.of([own.x, kinematics.near, own.p], space.from_tree(kinematics))
+        self._to_tree, self._from_tree = surroundings.to_tree, surroundings.from_tree
         self._gaps = Numeric.of([own.q, own.p], [own.rows.g])
 
     @classmethod

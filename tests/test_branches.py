@@ -209,8 +209,8 @@ def test_a_loaded_parallelogram_that_is_driven_slowly_through_the_flat_pose(spee
 
 
 def test_a_linkage_that_only_its_rounding_locks_is_refused():
-    table = Placement.random(4)(problem("bricard").mechanism).to_dict()
-    for joint in table["joints"].values():
-        joint |= {key: np.round(joint[key], 3) for key in ("at", "axis")}
+    table, errors = problem("bricard").mechanism.to_dict(), np.random.default_rng(0).uniform(-1e-3, 1e-3, (6, 3))
+    for joint, error in zip(table["joints"].values(), errors, strict=True):
+        joint["axis"] = joint["axis"] + error
     with pytest.raises(hn.ModelError, match="more digits"):
         hn.System(hn.Mechanism.from_dict(table)).simulate(1.0)

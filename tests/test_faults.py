@@ -45,6 +45,7 @@ def test_driven_into_lock_up(integrator, capfd):
     with pytest.raises(hn.SimulationError, match=r"lock.*'(A|drive)'|'(A|drive)'.*lock") as caught:
         hn.System(driven_four_bar(), compile=False).simulate(t, integrator=integrator)
     assert caught.value.time == pytest.approx(limit, abs=2e-3)
+    assert "The driven joint 'A' stops at 0.449" in str(caught.value)
     assert caught.value.partial.coordinate("A") == pytest.approx(t[t < limit], abs=1e-5)
     assert capfd.readouterr() == ("", "")
 

@@ -148,3 +148,16 @@ def test_bad_inputs_are_named(inputs, words):
 def test_a_smooth_pulse_between_two_outputs(pulse, area, integrator):
     run = hn.System(pendulum(gravity=0)).simulate([0, 10], inputs={"motor": pulse}, integrator=integrator)
     assert run.rate("pivot")[-1] == pytest.approx(area, abs=1e-5)
+
+
+@pytest.mark.parametrize("integrator", INTEGRATORS)
+@pytest.mark.parametrize("as_input", [False, True])
+def test_a_coasting_rotor_bounces_off_a_distant_bump(as_input, integrator):
+    mechanism, inputs = pendulum(gravity=0), None
+    if as_input:
+        inputs = {"motor": lambda t, motion: -20 * ca.exp(-(((motion.coordinate("pivot") - 7) / 0.1) ** 2))}
+    else:
+        mechanism.add("detent", hn.NonlinearSpring(joint="pivot", table=[[0, 0], [5, 0], [5.5, 4], [6, 0], [7, 0]]))
+    system = hn.System(mechanism)
+    run = system.simulate([0, 20], system.assemble(rates={"pivot": 1.0}), inputs, integrator=integrator)
+    assert run.rate("pivot")[-1] == pytest.approx(-1, abs=1e-4)

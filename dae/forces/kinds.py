@@ -30,6 +30,7 @@ class Force(Part, abstract=True):
     section = "forces"
     relative: ClassVar[bool] = False  # true if moving all its bodies as one changes nothing
     applied: ClassVar[bool] = False  # true for an actuator, whose share the open equations list apart
+    smooth: ClassVar[bool] = False  # true if it acts everywhere and always, so that no step can pass it by
     stiff: ClassVar[bool] = True  # false if it cannot change quickly with the state
 
     def input_size(self, model: Model) -> int:
@@ -114,6 +115,7 @@ class Spring(Force):
     damping: Number = 0.0
     rest_length: NotNegative = None
     relative = True
+    smooth = True
 
     @override
     def check(self) -> None:

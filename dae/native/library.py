@@ -36,7 +36,10 @@ class CompileError(SimulationError):
 def compiler() -> list[str] | None:
     """The command of the C compiler: CC, one on the path, or ziglang's."""
     if chosen := os.environ.get("CC"):
-        return shlex.split(chosen, posix=os.name != "nt")
+        try:
+            return shlex.split(chosen, posix=os.name != "nt")
+        except ValueError:  # an open quote; running it then fails with the usual message
+            return [chosen]
     if found := next(filter(None, map(shutil.which, ("cc", "gcc", "clang"))), None):
         return [found]
     return [sys.executable, "-m", "ziglang", "cc"] if importlib.util.find_spec("ziglang") else None

@@ -15,7 +15,7 @@ from .schemes import Scheme, Settings
 
 _TIGHTEST = 1e-11
 _LOOSEST_WITH_CARE = 1e-5
-_SLACK = 1e-3
+_CUTOFFS = (1e-2, 3e-4)  # for changing rows; the second suits a linkage that comes near a singular pose
 _SMALL_MOTION = 1e-3  # radians, or sizes
 
 
@@ -44,13 +44,15 @@ class Approach:
     slack: float = 0.0  # how far rows may stray that are redundant but for rounding in the drawing
     _next: dict[Fault | str, Approach | None] = field(default_factory=dict, init=False, repr=False)
 
-    def more_careful(self, fault: Fault | str, t: float, x: Array) -> Approach | None:
-        """The approach to try after a fault in a run from the state x at time t, unless nothing can help."""
+    def more_careful(
+        self, fault: Fault | str, t: float, x: Array, near: Array, frozen: Array | None
+    ) -> Approach | None:
+        """What may help after a run from x at time t has failed, perhaps `frozen` by an alarm."""
         if fault not in self._next:
-            self._next[fault] = self._after(fault, t, x)
+            self._next[fault] = self._after(fault, t, x, near, frozen)
         return self._next[fault]
 
-    def _after(self, fault: Fault | str, t: float, x: Array) -> Approach | None:
+    def _after(self, fault: Fault | str, t: float, x: Array, near: Array, frozen: Array | None) -> Approach | None:
         stalled = fault is Fault.STALLED
         if isinstance(fault, str) or fault is Fault.INTERRUPTED or self.scheme.chooses or self.stalls + stalled > 1:
             return None
@@ -60,18 +62,28 @@ class Approach:
         if not len(self.tuning.active) or self.care == len(CARE) - 1:
             return replace(self, method=method) if method != self.method else None
         own, tuning = self.scheme.stabilised, self.fixed or self.tuning
+        slack = min(30 * own.surroundings.closure.tolerance, 1e-3)
+        if self.fixed and self.tuning.cutoff > _CUTOFFS[-1]:
+            return replace(self, tuning=self.tuning._replace(cutoff=_CUTOFFS[-1]))
+        if self.fixed and frozen is not None:  # of the redundant rows, keep those that are firmest at the singular pose
+            tuning = own.with_rows(tuning, own.independent(t, frozen, self.p, self.tuning.rank), self.p)
         if not self.care and not self.fixed:
-            tuning = own.with_ordinary_rows(tuning, t, x, self.p)
+            tuning = own.with_ordinary_rows(tuning, t, x, near, self.p)
             if tuning is self.tuning and not tuning.active.all() and not stalled:
                 if fault is Fault.DRIFT and not self.slack:
-                    return replace(self, slack=_SLACK)
-                return replace(self, tuning=own.with_changing_rows(tuning, self.p), fixed=tuning)
+                    return replace(self, slack=slack)
+                return replace(self, tuning=own.with_changing_rows(tuning, self.p, _CUTOFFS[0]), fixed=tuning)
         settings, stalls = self.settings, self.stalls
         if self.care and stalled and settings.tolerance < _TIGHTEST:  # by rounding, so a tighter one cannot help
             settings = settings._replace(tolerance=10 * settings.tolerance)
         elif self.care:
             stalls += stalled
-        return Approach(self.scheme, self.p, settings, method, tuning, self.care + 1, None, stalls, _SLACK)
+        return Approach(self.scheme, self.p, settings, method, tuning, self.care + 1, None, stalls, slack)
+
+    @property
+    def soft(self) -> bool:
+        """Whether it allows for a drawing that is not exact."""
+        return bool(CARE[self.care].softness)
 
     def moves_far(self, change: Array) -> bool:
         """Whether some coordinate changes by enough for the tolerance to be small beside it."""
@@ -95,8 +107,8 @@ class Approach:
     @cached_property
     def _tolerance(self) -> float:
         asked = self.settings.tolerance
-        if self.care:  # ε follows the tolerance, and must lie well below the pivot at which a slow start lingers
-            asked = min(asked, _LOOSEST_WITH_CARE, max((0.3 * self.tuning.lingering) ** 2, 1e-13))
+        if self.care or self.fixed:
+            asked = min(asked, _LOOSEST_WITH_CARE, (self.tuning.cutoff or 1) ** 3)
         return max(asked / CARE[self.care].tighter, min(asked, _TIGHTEST))
 
     @cached_property

@@ -28,16 +28,17 @@ class Corners:
             self._switches = Switches(values, equations.t, equations.p)
             self._evaluate = Numeric.of([equations.t, equations.x, equations.p], [values])
 
-    def breaks(self, start: float, end: float, p: Array) -> Array:
+    def breaks(self, start: float, end: float, p: Array, cells: int) -> Array:
         """The times at which the constraints want a run to restart."""
         model = self._rows.kinematics.model
-        return np.concatenate([np.zeros(0), *(one.breaks(model, p, start, end) for one in model.constraints.values())])
+        found = self._switches.breaks(start, end, p, cells) if self._watched else np.zeros(0)
+        return np.concatenate([found, *(one.breaks(model, p, start, end) for one in model.constraints.values())])
 
-    def refuse(self, start: float, end: float, x: Array, p: Array, tuning: Tuning) -> None:
+    def refuse(self, start: float, end: float, x: Array, p: Array, tuning: Tuning, cells: int) -> None:
         """Raises ModelError at the first jump in a position or speed, which no finite force could follow."""
         if not self._watched:
             return
-        times = self._switches.between(start, end, p)
+        times = self._switches.between(start, end, p, cells)
         instant = 1e-12 * max(abs(start), abs(end))
         if not len(times := np.sort(times[times < end - instant])):
             return

@@ -53,10 +53,15 @@ class Method(NamedTuple):
 
     integrator: str
     stiff: bool  # whether Newton's method needs the whole Jacobian
-    timed: bool = False  # whether time itself brings forces, which a long step could miss
+    sudden: bool = False  # whether a force may come out of nowhere
+    steps: int = 1  # the fewest that it may take, so as to miss none
     law: str | None = None  # the key of a control law
     gentle: bool = False  # whether IDAS begins with a tiny step, which a stiff start needs
     patient: bool = False  # whether it may take millions of steps from one output to the next
+
+    def over(self, share: float) -> Method:
+        """For a share of the run. The steps are a power of two, so that segments have few integrators between them."""
+        return self._replace(steps=1 << max(round(self.steps * share) - 1, 0).bit_length()) if self.steps > 1 else self
 
 
 def _timed(runner: Runner, y0: Array, z0: Array, P: Array, out: Array) -> float:
@@ -158,8 +163,8 @@ class Integration:
     def _options(self, method: Method, grid: Grid) -> dict[str, Any]:
         options: dict[str, Any] = {"abstol": 1.0, "reltol": 2e-15, "show_eval_warnings": False}
         options["max_num_steps"] = 5_000_000 if method.patient else 20_000
-        if method.timed:
-            options["max_step_size"] = max(float(np.diff(grid.taus, prepend=0).max()), 1e-3)
+        if method.steps > 1:
+            options["max_step_size"] = 1 / method.steps
         match method.integrator:
             case "idas":
                 options |= {"disable_internal_warnings": True}
@@ -195,6 +200,8 @@ class Integration:
         function = program.library.function if native else program.function
         if method.law is not None:
             function = program.controlled(function, self._laws[method.law])
+        if method.sudden and method.integrator != "erk":
+            function = program.flushed(function)
         functions = {"rhsF": function} if method.integrator in _WHOLE else {"daeF": program.for_sundials(function)}
         if method.integrator == "erk":
             return functions

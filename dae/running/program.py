@@ -45,7 +45,7 @@ class Program:
 
     def __init__(self, equations: Equations, space: JointSpace, form: Form) -> None:
         self.equations, self.form = equations, form
-        kinematics, model = equations.kinematics, equations.model
+        kinematics = equations.kinematics
         power = ca.substitute(equations.power, equations.lam, form.lam)
         self._gaps = column(*(one.gaps for one in equations.loadings.values()))
         followers = [self._near_rate(space, name) for name in kinematics.nears]
@@ -129,6 +129,13 @@ class Program:
         head, value, tail = ca.vertsplit(P, [0, 4, 4 + law.numel(), P.numel()])
         results = function.call([tau, y, z, ca.vertcat(head, value + control(tau, y, P), tail), u])
         return ca.Function("rhsF", [tau, y, z, P, u], results, _ARGUMENTS, _RESULTS)
+
+    @staticmethod
+    def flushed(function: ca.Function) -> ca.Function:
+        """`function` with tiny rates made zero. A Gaussian's far tail makes an implicit method's norms underflow."""
+        arguments = [ca.MX.sym(name, *function.size_in(name)) for name in _ARGUMENTS]
+        ode, *rest = function.call(arguments)
+        return ca.Function("rhsF", arguments, [ode * (ca.fabs(ode) > 1e-60), *rest], _ARGUMENTS, _RESULTS)
 
     @staticmethod
     def for_sundials(function: ca.Function) -> ca.Function:

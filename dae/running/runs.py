@@ -38,6 +38,7 @@ class Attempt(NamedTuple):
     states: Array
     gains: Array
     fault: Fault | str | None = None
+    frozen: Array | None = None  # x where an alarm stopped the motion
 
 
 @dataclass(eq=False)
@@ -52,18 +53,36 @@ class Run:
     use: Use = Use.WHOLE
 
     def completed(self, progress: Progress | None = None) -> tuple[Run, Attempt]:
-        """The last way that was tried, and how it went."""
-        run, attempt, x = self, self.attempt(progress), self.state[: self.approach.scheme.program.nx]
+        """The way that worked or else the one that got furthest, and how it went."""
+        run, attempt = self, self.attempt(progress)
+        best = run, attempt
         while attempt.fault:
             now, stalled = run.approach, attempt.fault is Fault.STALLED
             approach: Approach | None
             if stalled and not now.method.patient and not run.closer(attempt)[1].fault:  # it only ran out of steps
                 approach = replace(now, method=now.method._replace(patient=True))
-            elif (approach := now.more_careful(attempt.fault, self.outputs.start, x)) is None:
+            elif (approach := now.more_careful(attempt.fault, *self._start, attempt.frozen)) is None:
                 break
             run = replace(run, approach=approach)
             attempt = run.attempt(progress)
-        return run, attempt
+            # A soft approach blurs the moment of a lock-up, so it counts only if it gets further.
+            if len(attempt.states) >= len(best[1].states) + approach.soft or attempt.fault is Fault.INTERRUPTED:
+                best = run, attempt
+        return best
+
+    @property
+    def _start(self) -> tuple[float, Array, Array]:
+        """t, x and near."""
+        nx, equations = self.approach.scheme.program.nx, self.approach.scheme.equations
+        return self.outputs.start, self.state[:nx], self.state[nx : nx + equations.kinematics.near.numel()]
+
+    def nudged(self) -> Run | None:
+        """From a hair along a branch, if it starts at a singular pose, where rest shows no way to go."""
+        t, x, near = self._start
+        nearby = self.approach.scheme.stabilised.surroundings.ordinary(t, x, near, self.approach.p)[0]
+        if self.approach.scheme.chooses or abs(nearby - x).max() < 1e-9 * abs(x).max(initial=1):
+            return None
+        return replace(self, state=np.concatenate([x + 1e-4 * (nearby - x), self.state[len(x) :]]))
 
     def refined(self, attempt: Attempt, progress: Progress | None) -> tuple[Run, Attempt]:
         """A motion far smaller than the mechanism is run again with a tolerance to match, if it can be."""
@@ -71,7 +90,7 @@ class Run:
         if attempt.fault or approach.moves_far(states[-1] - states[0]):
             return self, attempt
         finer = approach.for_small_motion(states)
-        if finer is None or (approach.scheme.program.quickest(*self._whole) < 1 and not approach.method.timed):
+        if finer is None or (approach.scheme.program.quickest(*self._whole) < 1 and not approach.method.sudden):
             return self, attempt  # it is at rest, or the run is merely short
         run = replace(self, approach=finer)
         if (again := run.attempt(progress)).fault in (None, Fault.INTERRUPTED):
@@ -112,6 +131,7 @@ class Run:
             return Attempt(np.empty((len(times), 0)), approach.gains)
         rows, count = np.empty((len(times), len(y0))), len(times)
         fault: Fault | str | None = None
+        frozen = None
         try:
             if grid is None or len(self.breaks) or self.signals.sampled or scheme.chooses or progress:
                 self._in_segments(rows, progress)
@@ -125,13 +145,15 @@ class Run:
         if fault or not self._sound(rows[-1]):
             count = self._sound_rows(rows)
             fault = fault or self._fault(rows[count])
+            if fault is Fault.RISK:
+                frozen = (rows[count] * approach.scales)[: scheme.program.nx]
             rows = rows[:count]
         rows *= approach.scales
         states = rows[:, : scheme.program.recorded]
         states[0] = self.state
         if (kept := approach.trusted(times[:count], states)) < count:
             states, fault = states[: max(kept, 1)], fault if fault is Fault.INTERRUPTED else Fault.DRIFT
-        return Attempt(states, approach.gains, fault)
+        return Attempt(states, approach.gains, fault, frozen)
 
     def _sound(self, y: Array) -> bool:
         """Alarms never return to zero and failures never to numbers, so the last row speaks for all."""
@@ -189,9 +211,10 @@ class Run:
             while len(edges) > count:
                 starts, ends = edges[:count], edges[1 : count + 1]
                 values, slopes = self.signals.pieces(starts, SAME_TIME * (outputs.end - outputs.start))
+                method = approach.method.over((ends - starts).max() / (outputs.end - outputs.start))
                 Ps, out = np.tile(approach.P, (count, 1)), np.empty((count, len(y)))
                 approach.scheme.program.set_segment(Ps.T, starts, ends, values.T, slopes.T)
-                approach.scheme.integration.chain(approach.method, y, Ps, out)
+                approach.scheme.integration.chain(method, y, Ps, out)
                 if not self._sound(out[-1]):
                     return y, edges
                 places = np.searchsorted(outputs.times, ends)
@@ -215,7 +238,8 @@ class Run:
         program.set_segment(P := P.copy(), start, end, u, slope)
         use = self.use if alone and not scheme.chooses else Use.SEGMENTS if len(stops) == 1 else Use.ONCE
         grid = END if len(stops) == 1 else Grid.of((stops - start) / (end - start))
-        scheme.integration.run(approach.method, grid, y, z, P, out, use)
+        method = approach.method.over((end - start) / (self.outputs.end - self.outputs.start))
+        scheme.integration.run(method, grid, y, z, P, out, use)
         if scheme.chooses and restart is not None:
             out[:, :nx] = scheme.reported(stops, out[:, :nx] * scales[:nx], approach.p, restart.gains) / scales[:nx]
         return out

@@ -5,6 +5,7 @@ from typing import ClassVar, NamedTuple, override
 
 import numpy as np
 
+from constraints import RANK_TOLERANCE
 from topology import Array, JointSpace, Numeric, column
 
 from ..formulations import state_rates
@@ -67,7 +68,9 @@ class Scheme:
         g, g_dot = self.stabilised.violations.over(len(t), t[:, None], states[:, : self.program.nx], p)
         violation = np.maximum(abs(g), abs(g_dot) / tuning.pace)
         left_out, held = ((violation * mask).max(axis=1) for mask in (1 - tuning.active, tuning.active))
-        broken = left_out > 30 * np.maximum.accumulate(held) + 10 * left_out[0] + max(tolerance, 1e-11)
+        broken = left_out > 30 * np.maximum.accumulate(held) + min(10 * left_out[0], left_out[0] + 1e-3) + max(
+            tolerance, 1e-11
+        )
         return int(broken.argmax()) if broken.any() else len(t)
 
     @cached_property
@@ -93,18 +96,28 @@ class Scheme:
                 return len(t)
         return int(broken.argmax())
 
+    def opened(self, t: float, x: Array, p: Array) -> str | None:
+        """What to say if a loop is open by far more than any tolerance explains."""
+        gaps = abs(self.stabilised.violations(t, x, p)[0])
+        if gaps.max(initial=0) < 1e-5:
+            return None
+        where = self.equations.rows.describe(self.stabilised.live[int(gaps.argmax())])
+        if self.stabilised.surroundings.closure.tolerance == RANK_TOLERANCE:
+            return self.singular(where)
+        return f"An error in the drawing opens {where} as it moves. Give its points and axes to more digits."
+
     def diagnose(self, t: float, x: Array, u: Array, p: Array, tuning: Tuning, integrator: str) -> str:
         """The likely cause of a failure just after this state, and the remedy."""
         equations, own = self.equations, self.stabilised
-        if own.live and (weakness := self._weakness(t, x, p, tuning)) is not None:
-            return self.singular(equations.rows.describe(weakness))
+        if own.live and (weakest := own.weakest(t, x, p, tuning))[0] < 0.05:
+            return self.singular(equations.rows.describe(weakest[1]))
         sizes = [column(*(effort for _, effort in one.efforts)) for one in equations.loadings.values()]
         efforts = Numeric.of([equations.t, equations.x, equations.u, equations.p], sizes)(t, x, u, p)
         largest = {
             name: np.nan_to_num(abs(e).max(initial=0), nan=np.inf)
             for name, e in zip(equations.loadings, efforts, strict=True)
         }
-        if any(largest.values()):
+        if largest:
             name = max(largest, key=lambda name: largest[name])
             return (
                 f"A force may be growing without bound, jumping or losing its value: the largest is {name!r}, at "
@@ -114,14 +127,6 @@ class Scheme:
             f"The integrator {integrator!r} could not meet the tolerance, or ran out of steps. "
             "Check that no freedom loses its inertia there, loosen the tolerance, or ask for more output times."
         )
-
-    def _weakness(self, t: float, x: Array, p: Array, tuning: Tuning) -> int | None:
-        """The row that has most to do with a nearby singular pose, if there is one."""
-        left, values, _ = np.linalg.svd(self.stabilised.jacobian(t, x, p), full_matrices=False)
-        values = values[: int(tuning.rank or tuning.active.sum())]
-        if len(values) and values[-1] > 0.05:
-            return None
-        return self.stabilised.live[int(abs(left[:, max(len(values) - 1, 0)]).argmax())]
 
     def singular(self, where: str) -> str:
         """What to say about a failure at a singular pose."""

@@ -8,12 +8,14 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from topology import Array, JointSpace, ModelError, Numeric, column
+from constraints import Driver
+from topology import Array, ModelError, Numeric, column
 
 from ..equations import Equations
 from ..errors import SimulationError
 from ..gains import Tuning, gain_values
 from ..stabilised import Stabilised
+from ..surroundings import Surroundings
 from .approaches import Approach, Fault
 from .corners import Corners
 from .implicit import GearGuptaLeimkuhler, Index1
@@ -22,8 +24,10 @@ from .partitioned import Partitioned
 from .runs import SAME_TIME, Attempt, Outputs, Progress, Run
 from .schemes import Scheme, Settings
 from .signals import Signals
-from .switches import Switches
+from .switches import CELLS, STEP_CELLS, Switches
 
+_HALVINGS = 3
+_WATCHFUL = 1024  # steps, at the least, in a run where a force may come out of nowhere
 _SCHEMES = {"baumgarte": Scheme, "index1": Index1, "ggl": GearGuptaLeimkuhler, "minimal": Partitioned}
 
 
@@ -57,15 +61,25 @@ class Record(NamedTuple):
     def rows(self, chosen: slice | list[int]) -> Record:
         """Some of the times."""
         t, x, near, work, u, p, gains = self
+        gains = gains if gains.ndim == 1 else gains[chosen]
         return Record(t[chosen], x[chosen], near[chosen], work[chosen], u[chosen], p, gains)
+
+    def followed_by(self, later: Record) -> Record:
+        """With a record that begins at this one's end. The gains then have a row for each time."""
+        first, second = (
+            one._replace(gains=np.broadcast_to(one.gains, (len(one.t), one.gains.shape[-1]))) for one in (self, later)
+        )
+        second = second._replace(work=second.work + first.work[-1]).rows(slice(1, None))
+        joined = Record(*(np.concatenate(pair) for pair in zip(first, second, strict=True)))
+        return joined._replace(p=self.p)
 
 
 class Simulator:
     """Runs one set of equations in any formulation. It may be called from several threads."""
 
-    def __init__(self, equations: Equations, space: JointSpace, compile: bool | None) -> None:
-        self.equations, self.space, self.compile = equations, space, compile
-        self.stabilised = Stabilised(equations)
+    def __init__(self, equations: Equations, surroundings: Surroundings, compile: bool | None) -> None:
+        self.equations, self.space, self.compile = equations, surroundings.space, compile
+        self.stabilised = Stabilised(equations, surroundings)
         self._schemes: dict[str, Scheme] = {}
         self.stiff = any(one.force.stiff for one in equations.loadings.values())
         touching = equations.s.numel() or any(one.gaps.numel() for one in equations.loadings.values())
@@ -82,7 +96,8 @@ class Simulator:
 
     @cached_property
     def _switches(self) -> Switches:
-        efforts = column(*(effort for _, effort in self.equations.applied()))
+        watched = (one for one in self.equations.loadings.values() if not one.force.smooth)
+        efforts = column(*(effort for _, effort in self.equations.applied(watched)))
         return Switches(efforts, self.equations.t, self.equations.p)
 
     @cached_property
@@ -136,8 +151,31 @@ class Simulator:
         """If the run cannot be trusted to its end, or Ctrl-C stops it, the exception has a Record as its `partial`."""
         if outputs.grid is None:
             return self.at(start, signals)
-        run, attempt = self.planned(start, outputs, signals, settings).completed(progress)
+        planned = self.planned(start, outputs, signals, settings)
+        run, attempt = planned.completed(progress)
+        if attempt.fault in (Fault.RISK, Fault.DRIFT) and (nudged := planned.nudged()):
+            run, attempt = nudged.completed(progress)
+        lost = attempt.fault in (Fault.RISK, Fault.DRIFT) and not run.approach.tuning.active.all()
+        if lost and (record := self._in_halves(start, outputs.times, signals, settings, _HALVINGS)):
+            return record
         return self.outcome(*run.refined(attempt, progress))
+
+    def _in_halves(self, start: Start, times: Array, signals: Signals, settings: Settings, depth: int) -> Record | None:
+        """For redundant rows of which no one choice serves all of a run's singular poses."""
+        if len(times) < 3 or not depth:
+            return None
+        parts = []
+        for own in (times[: len(times) // 2 + 1], times[len(times) // 2 :]):
+            run, attempt = self.planned(start, Outputs(own), signals, settings).completed()
+            if attempt.fault is Fault.INTERRUPTED:
+                raise KeyboardInterrupt
+            failed = attempt.fault or run.approach.soft  # what each soft part lets pass would add up
+            part = self._in_halves(start, own, signals, settings, depth - 1) if failed else self._record(run, attempt)
+            if part is None:
+                return None
+            parts.append(part)
+            start = Start(float(own[-1]), part.x[-1], part.near[-1], start.p, fresh=False)
+        return parts[0].followed_by(parts[1])
 
     def outcome(self, run: Run, attempt: Attempt) -> Record:
         """The record of an attempt, or the exception for its fault."""
@@ -157,39 +195,42 @@ class Simulator:
 
         `span` [s] is the length of the whole motion, if the run is only part of it.
         """
-        constant, key = signals.steady, (outputs, settings, signals.constant.tobytes())
-        keep = constant and span is None and len(outputs.times) <= 10_000
-        if keep and (run := start.runs.get(key)):
-            return run
-        scheme = self.scheme(settings.formulation)
-        x, tuning = self.tuned(start, signals.constant if constant else self.at(start, signals).u[0])
-        tuning = tuning._replace(pace=max(tuning.pace, 1 / (span or outputs.end - outputs.start)))
-        method = Method(settings.integrator, self.stiff or scheme.stiff(settings), self._timed)
-        feedback = False
-        breaks = [self.breaks(outputs, signals, x, start.p, tuning)]
+        if not signals.steady or span is not None or len(outputs.times) > 10_000:
+            return self._planned(start, outputs, signals, settings, span)
+        if (run := start.runs.get(key := (outputs, settings, signals.constant.tobytes()))) is None:
+            if len(start.runs) > 16:
+                start.runs.clear()
+            run = start.runs[key] = self._planned(start, outputs, signals, settings, span)
+        return run
+
+    def _planned(self, start: Start, outputs: Outputs, signals: Signals, settings: Settings, span: float | None) -> Run:
+        equations, scheme, length = self.equations, self.scheme(settings.formulation), outputs.end - outputs.start
+        x, tuning = self.tuned(start, signals.constant if signals.steady else self.at(start, signals).u[0])
+        tuning = tuning._replace(pace=max(tuning.pace, 1 / (span or length)))
+        if len(tuning.active) and tuning.active.sum() >= equations.v.numel() and not self._timed:
+            self.stabilised.require_firm(start.t, x, start.p, tuning)
+        cells = CELLS if span is None else STEP_CELLS
+        breaks, watched = [self.breaks(outputs, signals, x, start.p, tuning, cells)], [self._switches]
+        name, feedback = None, False
         if (law := self.law(signals)) is not None and signals.law is not None:
             name = hashlib.sha256(law.function.serialize().encode()).hexdigest()
             scheme.integration.register(signals.law, name)
-            switches = Switches(signals.law, self.equations.t, self.equations.p)
-            feedback = ca.depends_on(signals.law, self.equations.x)
-            method = Method(settings.integrator, method.stiff or feedback, self._timed or switches.timed, name)
-            breaks.append(switches.between(outputs.start, outputs.end, start.p))
+            watched.append(Switches(signals.law, equations.t, equations.p))
+            breaks.append(watched[-1].breaks(outputs.start, outputs.end, start.p, cells))
+            feedback = ca.depends_on(signals.law, equations.x)
+        sudden = self._timed or any(one.timed or one.local for one in watched)
+        stiff = feedback or scheme.stiff(settings)
+        method = Method(settings.integrator, stiff or self.stiff, sudden, _WATCHFUL if sudden and not span else 1, name)
         state = np.concatenate([x, start.near, [0.0] * scheme.program.works])
         run = Run(Approach(scheme, start.p, settings, method, tuning), state, outputs, signals, np.concatenate(breaks))
-        if self._springy and not feedback and settings.integrator != "erk" and not scheme.stiff(settings):
-            run = run.eased()
-        if keep:
-            if len(start.runs) > 16:
-                start.runs.clear()
-            start.runs[key] = run
-        return run
+        return run.eased() if self._springy and not stiff and settings.integrator != "erk" else run
 
-    def breaks(self, outputs: Outputs, signals: Signals, x: Array, p: Array, tuning: Tuning) -> Array:
+    def breaks(self, outputs: Outputs, signals: Signals, x: Array, p: Array, tuning: Tuning, cells: int) -> Array:
         """The times at which a run from x must restart. Raises ModelError if a prescribed motion jumps."""
         if not self._timed:
             return signals.breaks
-        self._corners.refuse(outputs.start, outputs.end, x, p, tuning)
-        own = (find(outputs.start, outputs.end, p) for find in (self._switches.between, self._corners.breaks))
+        self._corners.refuse(outputs.start, outputs.end, x, p, tuning, cells)
+        own = (find(outputs.start, outputs.end, p, cells) for find in (self._switches.breaks, self._corners.breaks))
         return np.concatenate([signals.breaks, *own])
 
     def _record(self, run: Run, attempt: Attempt) -> Record:
@@ -216,7 +257,22 @@ class Simulator:
                 f"The next output is {interval:.3g} s away, too many steps for a motion that changes within "
                 f"{1 / approach.tuning.pace:.2g} s. Check the units of the times, or ask for more of them."
             )
+        elif not approach.tuning.active.all() and (opened := approach.scheme.opened(t, final.x[0], approach.p)):
+            cause = opened
         else:
             x, u, integrator = final.x[0], final.u[0], approach.settings.integrator
             cause = approach.scheme.diagnose(t, x, u, approach.p, approach.tuning, integrator)
+            cause += self._driven(final) if "singular pose in" in cause or "locks" in cause else ""
         return SimulationError(f"The run stopped at t = {t:.6g} s. {cause}", t, record)
+
+    def _driven(self, final: Record) -> str:
+        """Where each driven joint stands."""
+        model, space = self.equations.model, self.space
+        Q = self.stabilised.surroundings.from_tree(final.x[0], final.near[0], final.p)[0]
+        joints = (name for one in model.constraints.values() if isinstance(one, Driver) for name in one.named("joints"))
+        places = ((name, float(Q[space.coordinates[name]][0]), model.joints[name].units[0]) for name in joints)
+        return "".join(
+            f" The driven joint {name!r} stops at {q:.6g} {unit}"
+            + (f" ({np.degrees(q):.4f}°)." if unit == "rad" else ".")
+            for name, q, unit in places
+        )

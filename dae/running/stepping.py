@@ -9,6 +9,7 @@ from .runs import Outputs, Run
 from .schemes import Settings
 from .signals import Signals
 from .simulation import Record, Simulator, Start
+from .switches import STEP_CELLS
 
 _STEPS = 1000  # a motion with no pace of its own is taken to last about so many
 
@@ -30,7 +31,7 @@ class Stepping:
             run = simulator.planned(self._here(), outputs, signals, self._settings, _STEPS * dt)
         else:
             x = self._state[: len(self._start.x)]
-            breaks = simulator.breaks(outputs, signals, x, self._approach.p, self._approach.tuning)
+            breaks = simulator.breaks(outputs, signals, x, self._approach.p, self._approach.tuning, STEP_CELLS)
             run = Run(self._approach, self._state, outputs, signals, breaks)
         attempt = run.attempt()
         if attempt.fault in (Fault.RISK, Fault.DRIFT):  # the past cannot be run again, so its drift is taken out
