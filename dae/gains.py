@@ -18,6 +18,11 @@ class Tuning(NamedTuple):
     rank: int | None = None  # if given, all rows are active, but only so many are used: those with strong pivots
     cutoff: float = 0.0  # the share of its nominal value that a pivot then needs
 
+    @property
+    def redundant(self) -> bool:
+        """Whether some live rows follow from the others."""
+        return self.rank is not None or not self.active.all()
+
 
 class Gains(NamedTuple):
     """Baumgarte's pole² is `floor` + `growth`·(mean rate²) + `keen`/(weakest pivot). The last three are per row."""

@@ -155,7 +155,7 @@ class Simulator:
         run, attempt = planned.completed(progress)
         if attempt.fault in (Fault.RISK, Fault.DRIFT) and (nudged := planned.nudged()):
             run, attempt = nudged.completed(progress)
-        lost = attempt.fault in (Fault.RISK, Fault.DRIFT) and not run.approach.tuning.active.all()
+        lost = attempt.fault in (Fault.RISK, Fault.DRIFT) and planned.approach.tuning.redundant
         if lost and (record := self._in_halves(start, outputs.times, signals, settings, _HALVINGS)):
             return record
         return self.outcome(*run.refined(attempt, progress))
@@ -257,7 +257,7 @@ class Simulator:
                 f"The next output is {interval:.3g} s away, too many steps for a motion that changes within "
                 f"{1 / approach.tuning.pace:.2g} s. Check the units of the times, or ask for more of them."
             )
-        elif not approach.tuning.active.all() and (opened := approach.scheme.opened(t, final.x[0], approach.p)):
+        elif approach.tuning.redundant and (opened := approach.scheme.opened(t, final.x[0], approach.p)):
             cause = opened
         else:
             x, u, integrator = final.x[0], final.u[0], approach.settings.integrator
