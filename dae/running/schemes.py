@@ -68,9 +68,8 @@ class Scheme:
         g, g_dot = self.stabilised.violations.over(len(t), t[:, None], states[:, : self.program.nx], p)
         violation = np.maximum(abs(g), abs(g_dot) / tuning.pace)
         left_out, held = ((violation * mask).max(axis=1) for mask in (1 - tuning.active, tuning.active))
-        broken = left_out > 30 * np.maximum.accumulate(held) + min(10 * left_out[0], left_out[0] + 1e-3) + max(
-            tolerance, 1e-11
-        )
+        begun = np.minimum(10 * left_out[0], left_out[0] + 1e-3)
+        broken = left_out > 30 * np.maximum.accumulate(held) + begun + max(tolerance, 1e-11)
         return int(broken.argmax()) if broken.any() else len(t)
 
     @cached_property
