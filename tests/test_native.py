@@ -88,6 +88,16 @@ def test_new_values_never_recompile(integrator, folder, commands):
     assert not commands
 
 
+def test_native_sines_and_cosines_are_right_to_rounding():
+    angles = np.random.default_rng(0).uniform(-1, 1, 3000) * np.repeat([1e-9, 7, 1e6], 1000)
+    x = ca.SX.sym("x")
+    compiled = library.Library(ca.Function("f", [x], [ca.sin(x), ca.fmax(ca.cos(x), -2) * 3])).function
+    sines, cosines = (values.full()[0] for values in compiled.map(len(angles))(angles[None]))
+    assert sines == pytest.approx(np.sin(angles), abs=2e-15)
+    assert sines[:1000] == pytest.approx(angles[:1000], rel=1e-15, abs=0)
+    assert cosines == pytest.approx(3 * np.cos(angles), abs=6e-15)
+
+
 def test_a_new_grid_does_not_recompile_the_equations(folder, commands):
     system = hn.System(pendulum(1.0), compile=True)
     system.simulate(T)

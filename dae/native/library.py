@@ -21,10 +21,11 @@ import casadi as ca
 
 from ..errors import SimulationError
 from . import cache
+from .trigonometry import with_polynomials
 
 _FLAGS = ("-fPIC", "-fno-math-errno", "-ffp-contract=fast", "-fvisibility=hidden", "-DGCC_HASCLASSVISIBILITY")
 _STRAIGHT = ("-O1", "-fexpensive-optimizations", "-fschedule-insns2")  # all that helps code with no loops
-_LOOPS = ("-O2",)
+_LOOPS = ("-O3",)
 _PIECE = 600  # statements: a compiler's time grows with the square of a function's length
 _SHORT = 4000
 
@@ -97,7 +98,7 @@ class Library:
         straight = self.source.is_a("SXFunction")
         long = straight and self.source.n_instructions() > _SHORT
         generator = ca.CodeGenerator("code", {"avoid_stack": long})
-        generator.add(self.source)
+        generator.add(with_polynomials(self.source) if straight else self.source)
         units = _in_pieces(generator.dump()) if long else [generator.dump()]
         command += [*_FLAGS, *(_STRAIGHT if straight else _LOOPS)]
         try:
