@@ -21,7 +21,7 @@ def equations_of_motion(model: Model, keep: Collection[str] = (), *, absolute: b
     keep = set(keep) | inertial_joints(model)
     if not absolute:
         parts = (*model.constraints.values(), *model.forces.values())
-        keep |= {name for part in parts for _, section, name in part.references() if section == "joints"}
+        keep |= {name for part in parts for name in part.named("joints")}
     equations = Equations(Kinematics(model, spanning_tree(model, keep, absolute=absolute)))
     while needed := equations.measured_joints() - keep:
         keep |= needed

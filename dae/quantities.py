@@ -98,7 +98,7 @@ class Quantities:
     def effort(self, name: str, joint: str | None = None) -> ca.SX:
         """What a force or constraint puts along the rates of a joint: by default, of the first one that it names."""
         part = look_up(self.model.constraints | self.model.forces, name, "force or constraint")
-        if joint is None and (joint := next((n for _, kind, n in part.references() if kind == "joints"), None)) is None:
+        if joint is None and (joint := next(iter(part.named("joints")), None)) is None:
             raise ModelError(f"{name!r} names no joint. Give the joint too, or ask for its force.")
         look_up(self.model.joints, joint, "joint")
         if name in self.model.forces:

@@ -132,13 +132,13 @@ class Reactions:
 
     def own_rates(self) -> ca.SX:
         """Of the forces' own states."""
-        return self.with_loads(column(*(one.rate for one in self.equations.evolutions.values())))
+        return self._with_loads(column(*(one.rate for one in self.equations.evolutions.values())))
 
     def own_starts(self) -> ca.SX:
         """Of the forces' own states."""
-        return self.with_loads(column(*(one.start for one in self.equations.evolutions.values())))
+        return self._with_loads(column(*(one.start for one in self.equations.evolutions.values())))
 
-    def with_loads(self, expression: ca.SX) -> ca.SX:
+    def _with_loads(self, expression: ca.SX) -> ca.SX:
         """An expression from a force's `evolve`, with the joint loads that it asked for put in."""
         asked = [pair for one in self.equations.loadings.values() for pair in one.motion.loads.items()]
         if not asked:

@@ -95,7 +95,7 @@ class Stabilised:
         tuning = self._by_start(tuning, pivots, t, x, p)
         nq, units = equations.q.numel(), equations.kinematics.chart.scales(size)[1]
         rates, accelerations = x[nq : nq + len(units)] / units, np.nan_to_num(v_dot / units, posinf=0, neginf=0)
-        falling = float(np.linalg.norm(model.value(model.gravity, p))) / size
+        falling = model.falling(p) / size
         quickest = math.sqrt(max(falling, abs(accelerations).max(initial=0)))
         return tuning._replace(pace=max(float(abs(rates).max(initial=0)), quickest))
 
@@ -249,7 +249,7 @@ class Stabilised:
     @cached_property
     def _own_starts(self) -> Numeric:
         equations = self.equations
-        starts = Reactions(equations).with_loads(column(*(one.start for one in equations.evolutions.values())))
+        starts = Reactions(equations).own_starts()
         return Numeric.of(self.symbols, self.solved(starts))
 
     def solved(self, *expressions: ca.SX) -> list[ca.SX]:

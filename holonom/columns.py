@@ -133,7 +133,7 @@ def _groups(run: Results) -> Iterator[tuple[str, Group]]:
             yield group(name, "acceleration", _entries("acceleration", [f"{unit or 1}/s²" for unit in units], labels))
     for name in model.constraints | model.joints:
         units_of = _vector(f"{name}.reaction.f", "N") | _vector(f"{name}.reaction.t", "N m")
-        yield f"{name}.reaction", Group("reaction", units_of, partial(run.table, "reaction", name, loads=True))
+        yield f"{name}.reaction", Group("reaction", units_of, partial(run._table, "reaction", name, loads=True))
     for name, part in (model.constraints | model.forces).items():
         yield group(name, "force", _vector("force.", "N"))
         for acted in part.named("joints")[:1]:

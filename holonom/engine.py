@@ -52,7 +52,7 @@ class Engine(Rebuilt):
         self._results: dict[tuple[str, ...], Result] = {}
 
     @override
-    def recipe(self) -> Callable[[], Engine]:
+    def _recipe(self) -> Callable[[], Engine]:
         mechanism, absolute, compile, keep = self.model.mechanism, self.absolute, self.compile, self.keep
         return lambda: Engine(Model(mechanism), absolute=absolute, compile=compile, keep=keep)
 

@@ -16,14 +16,14 @@ _RECENT: deque[Rebuilt] = deque(maxlen=8)  # so that a worker builds a system on
 class Rebuilt:
     """Never changes once built, so a process that holds it already unpickles the one it has."""
 
-    def recipe(self) -> Callable[[], Rebuilt]:
+    def _recipe(self) -> Callable[[], Rebuilt]:
         """Builds it again."""
         raise NotImplementedError
 
     @cached_property
     def _pickled(self) -> tuple[str, bytes]:
         _ALIVE[token := uuid.uuid4().hex] = self
-        return token, cloudpickle.dumps(self.recipe())
+        return token, cloudpickle.dumps(self._recipe())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _revived, self._pickled

@@ -55,9 +55,7 @@ def from_states(
     gains = engine.simulator.at(Start(float(t[0]), np.nan_to_num(x[0]), near[0], p, fresh=False), signals).gains
 
     def record(t: Array, x: Array, near: Array) -> Record:
-        u = signals.pieces(t)[0]
-        if (law := engine.simulator.law(signals)) is not None:
-            u += law.over(len(t), t[:, None], x, near, p)[0]
+        u = engine.simulator.inputs(signals, t, x, near, p)
         return Record(t, x, near, np.zeros(len(t)), u, p, gains)
 
     found = record(t, x, near)

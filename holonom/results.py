@@ -1,7 +1,6 @@
 """Results by name, each computed when it is first asked for."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self, overload
 
@@ -10,85 +9,11 @@ import numpy as np
 from dae import Record
 from topology import Array, Mechanism, ModelError, Motion
 
+from .bundles import Drift, Energy, Reaction
 from .engine import Engine, Result
 from .presenting import Presenting
 
 _COMPONENTS = tuple(f"{vector}.{axis}" for vector in ("force", "torque") for axis in "xyz")
-
-
-@dataclass(frozen=True)
-class Reaction:
-    """The `force` [N] and `torque` [N m] of the parent on the child, in world axes, about the joint.
-
-    Where the mechanism is overconstrained these are the least-norm values, and `undetermined` names the components,
-    such as "force.z", that rigid bodies leave open.
-    """
-
-    force: Array
-    torque: Array
-    _undetermined: Callable[[], tuple[str, ...]]
-
-    @cached_property
-    def undetermined(self) -> tuple[str, ...]:
-        """The components that a self-stress could change, at any of the times."""
-        return self._undetermined()
-
-    def __repr__(self) -> str:
-        return f"Reaction(force={self.force!r}, torque={self.torque!r}, undetermined={self.undetermined})"
-
-
-class Energy:
-    """Energies [J]. Gravity's potential is zero at the world's origin."""
-
-    def __init__(self, results: Results) -> None:
-        self._results = results
-
-    @property
-    def kinetic(self) -> Any:
-        """Of all bodies."""
-        return self._results.named("kinetic")
-
-    @property
-    def potential(self) -> Any:
-        """Of gravity, springs and other potentials."""
-        return self._results.named("potential")
-
-    @property
-    def total(self) -> Any:
-        """Kinetic plus potential."""
-        return self.kinetic + self.potential
-
-    @property
-    def work(self) -> Any:
-        """Done since the start by forces with no potential, and by drivers."""
-        work = self._results.record.work + self._results.table("driven")[:, 0]
-        return self._results.shaped(work - work[0])
-
-    @property
-    def balance(self) -> Any:
-        """The change in the total less the work, which is zero but for the run's error."""
-        total = self.total
-        return total - np.ravel(total)[0] - self.work
-
-
-class Drift:
-    """How far the integrator's own state is off the constraints."""
-
-    def __init__(self, results: Results) -> None:
-        self._results = results
-
-    @property
-    def position(self) -> Any:
-        """The worst violation of a position constraint [m or rad]."""
-        return self._worst("position_violations")
-
-    @property
-    def velocity(self) -> Any:
-        """The worst violation of a velocity constraint, or rate of one on positions [m/s or rad/s]."""
-        return self._worst("velocity_violations")
-
-    def _worst(self, key: str) -> Any:
-        return self._results.shaped(abs(self._results.table(key)).max(axis=1, initial=0))
 
 
 class Results:
@@ -106,14 +31,14 @@ class Results:
         cached = {name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)}
         return {name: value for name, value in vars(self).items() if name not in cached} | {"_tables": {}}
 
-    def shaped(self, rows: Array) -> Any:
+    def _shaped(self, rows: Array) -> Any:
         """An array with a row for each time, as this kind of result gives it."""
         return rows
 
     @property
     def t(self) -> Any:
         """The time [s]."""
-        return self.shaped(self.record.t)
+        return self._shaped(self.record.t)
 
     @property
     def mechanism(self) -> Mechanism:
@@ -130,7 +55,7 @@ class Results:
     def position(self, point: str) -> Array:
         """Of a point or, if no point has that name, of a body's centre of mass [m]."""
         if isinstance(point, str) and (columns := self.engine.point_columns.get(point)):
-            return self.shaped(self._points[:, columns].copy())  # type: ignore[no-any-return]
+            return self._shaped(self._points[:, columns].copy())  # type: ignore[no-any-return]
         return self._vector("position", point)
 
     def velocity(self, point: str) -> Array:
@@ -155,15 +80,15 @@ class Results:
 
     def coordinate(self, joint: str) -> Any:
         """Of a joint. Angles are never wrapped."""
-        return self.named("coordinate", joint)
+        return self._named("coordinate", joint)
 
     def rate(self, joint: str) -> Any:
         """Of a joint."""
-        return self.named("rate", joint)
+        return self._named("rate", joint)
 
     def acceleration(self, name: str) -> Any:
         """The derivative of a joint's rate or, if no joint has that name, of a point's velocity."""
-        return self.named("acceleration", name)
+        return self._named("acceleration", name)
 
     def reaction(self, name: str) -> Reaction:
         """In a joint, without the efforts along its freedoms; or, if no joint has that name, in a constraint."""
@@ -176,15 +101,15 @@ class Results:
 
     def multiplier(self, constraint: str) -> Any:
         """A constraint's λ: for a rod, its tension [N]."""
-        return self.named("multiplier", constraint, loads=True)
+        return self._named("multiplier", constraint, loads=True)
 
     def effort(self, name: str, joint: str | None = None) -> Any:
         """The torque or force that a motor, driver, coupling or joint spring puts along its joint, or along `joint`."""
-        return self.named("effort", name, *([] if joint is None else [joint]), loads=True)
+        return self._named("effort", name, *([] if joint is None else [joint]), loads=True)
 
     def input(self, name: str) -> Any:
         """The value of an input."""
-        return self.named("input", name)
+        return self._named("input", name)
 
     @property
     def center_of_mass(self) -> Array:
@@ -217,27 +142,27 @@ class Results:
             raise ModelError(f"Give a function of the motion, not {function!r}.")
         return self._squeezed(self._evaluated(self.engine.compiled(self.engine.quantities.of(function))))
 
-    def table(self, *key: str, loads: bool = False) -> Array:
+    def _table(self, *key: str, loads: bool = False) -> Array:
         """A quantity with a row for each time. With `loads`, redundant rows share the load by least norm."""
         result = self.engine.result(*key)
         if key not in self._tables:
             self._tables[key] = self._evaluated(result, loads=loads)
         return self._tables[key].copy()
 
-    def named(self, *key: str, loads: bool = False) -> Any:
-        """`table`, with no axis for a single number."""
-        return self._squeezed(self.table(*key, loads=loads))
+    def _named(self, *key: str, loads: bool = False) -> Any:
+        """`_table`, with no axis for a single number."""
+        return self._squeezed(self._table(*key, loads=loads))
 
     def _squeezed(self, rows: Array) -> Any:
-        return self.shaped(rows[:, 0] if rows.shape[1:] == (1,) else rows)
+        return self._shaped(rows[:, 0] if rows.shape[1:] == (1,) else rows)
 
     def _vector(self, *key: str, loads: bool = False) -> Array:
-        return self.shaped(self.table(*key, loads=loads))  # type: ignore[no-any-return]
+        return self._shaped(self._table(*key, loads=loads))  # type: ignore[no-any-return]
 
     def _evaluated(self, result: Result, *, loads: bool = False) -> Array:
         arguments = self._arguments
         if result.dynamic:
-            arguments = [*arguments, self.solved[0], self._least_norm if loads else self.solved[1]]
+            arguments = [*arguments, self._solved[0], self._least_norm if loads else self._solved[1]]
         return result.evaluate.over(len(self.record.t), *arguments)[0].reshape(len(self.record.t), *result.shape)
 
     @cached_property
@@ -250,12 +175,12 @@ class Results:
         return self.engine.points(self.record)
 
     @cached_property
-    def joint_space(self) -> list[Array]:
+    def _joint_space(self) -> list[Array]:
         """Q and V: the own coordinates and rates of all joints, with a row for each time."""
         return self.engine.from_tree.over(len(self.record.t), self.record.x, self.record.near, self.record.p)
 
     @cached_property
-    def solved(self) -> tuple[Array, Array]:
+    def _solved(self) -> tuple[Array, Array]:
         """v̇ and a λ that fits it, with a row for each time."""
         if self._given is not None:
             return self._given
@@ -270,21 +195,21 @@ class Results:
     @cached_property
     def _least_norm(self) -> Array:
         if self._rank == len(self.engine.equations.rows):
-            return self.solved[1]
-        return self.engine.redundancy.least_norm([*self._arguments, *self.solved], self._rank)
+            return self._solved[1]
+        return self.engine.redundancy.least_norm([*self._arguments, *self._solved], self._rank)
 
     @cached_property
     def _stress(self) -> Array:
-        return self.engine.redundancy.any_stress([*self._arguments, *self.solved], self._rank)
+        return self.engine.redundancy.any_stress([*self._arguments, *self._solved], self._rank)
 
     def _undetermined(self, name: str) -> tuple[str, ...]:
         result = self.engine.result("reaction", name)
         if self._rank == len(self.engine.equations.rows) or not result.dynamic:
             return ()
-        base = self.table("reaction", name, loads=True)
+        base = self._table("reaction", name, loads=True)
         size = max(float(abs(base).max()), 1.0)
         lam = self._least_norm + size * self._stress
-        change = abs(result.evaluate.over(len(base), *self._arguments, self.solved[0], lam)[0] - base).max(axis=0)
+        change = abs(result.evaluate.over(len(base), *self._arguments, self._solved[0], lam)[0] - base).max(axis=0)
         changed = change > 1e-6 * size * np.repeat([1.0, self.engine.model.size], 3)
         return tuple(component for component, loose in zip(_COMPONENTS, changed, strict=True) if loose)
 
@@ -292,10 +217,10 @@ class Results:
 class State(Results):
     """The mechanism at one time. It can be the `start` of a run."""
 
-    held: tuple[dict[str, Array], dict[str, Array]] | None = None  # the coordinates and rates it was assembled from
-    begun: Any = None  # the Start that it was made from
+    _held: tuple[dict[str, Array], dict[str, Array]] | None = None  # the coordinates and rates it was assembled from
+    _begun: Any = None  # the Start that it was made from
 
-    def shaped(self, rows: Array) -> Any:
+    def _shaped(self, rows: Array) -> Any:
         """Without the axis for time."""
         return rows[0] if rows.ndim > 1 else float(rows[0])
 
@@ -307,7 +232,7 @@ class Trajectory(Results, Presenting):
     """The mechanism at a series of times. `run[k]` is a state, and `run[a:b]` a part of the run."""
 
     @classmethod
-    def attach(cls, error: BaseException, engine: Engine) -> None:
+    def _attach(cls, error: BaseException, engine: Engine) -> None:
         """Turns the record that a failed run leaves as `partial` into a trajectory."""
         if isinstance(partial := getattr(error, "partial", None), Record):
             vars(error)["partial"] = cls(engine, partial)

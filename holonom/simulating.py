@@ -99,7 +99,7 @@ class Simulating(Rebuilt):
         fraction done. After a SimulationError or a KeyboardInterrupt, its `partial` is the trajectory so far.
         """
         settings = options.settings(tolerance, integrator, formulation, pole, damping)
-        outputs = options.outputs(times, start.t if isinstance(start, State) else 0.0, len(self._default.begun.x))
+        outputs = options.outputs(times, starts.start_time(start), len(self._default._begun.x))
         if formulation == "minimal" and self._slings:
             begun = self._begin(start, parameters, outputs.start)
             if (run := self._slings.run(begun, outputs, inputs, settings, progress)) is not None:
@@ -109,7 +109,7 @@ class Simulating(Rebuilt):
         try:
             return Trajectory(engine, engine.simulator.run(begun, outputs, signals, settings, progress))
         except (SimulationError, KeyboardInterrupt) as error:
-            Trajectory.attach(error, engine)
+            Trajectory._attach(error, engine)
             raise
 
     def stepper(
@@ -131,7 +131,7 @@ class Simulating(Rebuilt):
         if integrator is None:
             integrator = options.ABLE.get(formulation, ["rosenbrock" if self.engine.simulator.stiff else "erk"])[0]
         settings = options.settings(tolerance, integrator, formulation, pole, damping)
-        t = start.t if isinstance(start, State) else 0.0
+        t = starts.start_time(start)
         return Stepper(*self._prepared(formulation, start, parameters, t), settings)
 
     def _prepared(
@@ -162,9 +162,9 @@ class Simulating(Rebuilt):
             if start is None and parameters is None and t == 0
             else self.assemble(start, parameters=parameters, t=t)
         )
-        return state.begun  # type: ignore[no-any-return]
+        return state._begun  # type: ignore[no-any-return]
 
     @override
-    def recipe(self) -> Callable[[], Self]:
+    def _recipe(self) -> Callable[[], Self]:
         kind, engine = type(self), self.engine
         return lambda: kind.__new__(kind)._built_on(engine)

@@ -7,7 +7,8 @@ import numpy as np
 
 from topology import Array
 
-from .results import Drift, Energy, Reaction, Trajectory
+from .bundles import Drift, Energy, Reaction
+from .results import Trajectory
 
 _NOT_RESULTS = ("plot", "strobe", "animate", "save", "to_")
 

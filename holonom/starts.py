@@ -33,7 +33,7 @@ def assembled(
     Q, V = engine.space.chart.drawn, None
     if isinstance(guess, State):
         _require_same(engine, guess)
-        Q, V = (rows[0] for rows in guess.joint_space)
+        Q, V = (rows[0] for rows in guess._joint_space)
         written, written_rates = {}, {}
     elif guess is not None:
         Q = assembly.put_coordinates(Q, written | assembly.checked("coordinate", guess))[0]
@@ -53,7 +53,7 @@ def assembled(
             V = assembly.rates(manifold, local, rates, V)
         Q = local.Q
     state = at(engine, engine.start(t, Q, V, p), inputs)
-    state.held = (coordinates or written, rates) if project else None
+    state._held = (coordinates or written, rates) if project else None
     return state
 
 
@@ -70,7 +70,7 @@ def inputs_of(state: State, engine: Engine) -> dict[str, Any]:
 def at(engine: Engine, start: Start, inputs: Inputs | None = None) -> State:
     """The results at a start."""
     state = State(engine, engine.simulator.at(start, Signals(engine.kinematics, inputs)))
-    state.begun = start
+    state._begun = start
     return state
 
 
@@ -82,15 +82,15 @@ def resumed(engine: Engine, state: State, parameters: Parameters | None, t: floa
     p = model.parameter_values(parameters, inherited)
     moved = t != record.t[0] and not engine.equations.rows.g_t.is_zero()
     if moved or not np.array_equal(p, record.p) or state.engine.model.mechanism != model.mechanism:
-        coordinates, rates = state.held or ({}, {})
-        return assembled(engine, coordinates, rates, p=p, t=t, guess=state).begun  # type: ignore[no-any-return]
-    if state.engine is engine and state.begun is not None and state.begun.t == t:
-        return state.begun  # type: ignore[no-any-return]
+        coordinates, rates = state._held or ({}, {})
+        return assembled(engine, coordinates, rates, p=p, t=t, guess=state)._begun  # type: ignore[no-any-return]
+    if state.engine is engine and state._begun is not None and state._begun.t == t:
+        return state._begun  # type: ignore[no-any-return]
     count = engine.equations.s.numel()
-    own = record.x[0, len(record.x[0]) - count :] if state.begun is None else None
+    own = record.x[0, len(record.x[0]) - count :] if state._begun is None else None
     if state.engine is engine:
         return Start(t, record.x[0].copy(), record.near[0].copy(), record.p, fresh=own is None)
-    Q, V = state.joint_space
+    Q, V = state._joint_space
     return engine.start(t, Q[0], V[0], p, own)
 
 

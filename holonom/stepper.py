@@ -32,7 +32,7 @@ class Stepper:
         try:
             record = self._stepping.step(dt, Signals(self._engine.kinematics, inputs))
         except (SimulationError, KeyboardInterrupt) as error:
-            Trajectory.attach(error, self._engine)
+            Trajectory._attach(error, self._engine)
             raise
         self.state = State(self._engine, record.rows(slice(1, None)))
         return self.state

@@ -13,9 +13,10 @@ from dae import expecting
 from topology import ModelError
 
 from . import options, sharing
-from .results import State, Trajectory
+from .results import Trajectory
 from .simulating import Simulating
 from .stacked import Sweep
+from .starts import start_time
 
 type Case = dict[str, Any]
 
@@ -53,8 +54,8 @@ class Sweeping(Simulating):
             raise ModelError("The executor must be a concurrent.futures.Executor. For Dask, use its get_executor().")
         cases = _cases(start=start, inputs=inputs, parameters=_by_case(parameters))
         first = cases[0]["start"]
-        states = len(self._default.begun.x) * len(cases)
-        times = options.outputs(times, first.t if isinstance(first, State) else 0.0, states).times
+        states = len(self._default._begun.x) * len(cases)
+        times = options.outputs(times, start_time(first), states).times
         settings = {"tolerance": tolerance, "integrator": integrator, "formulation": formulation}
         run = partial(_run, self, {"times": times, "pole": pole, "damping": damping, **settings})
         jobs = list(enumerate(cases))

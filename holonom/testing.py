@@ -40,12 +40,12 @@ def assert_drift(run: Results, position: float | None = None, velocity: float | 
     rows = _Rows.of(run)
     limits = _limit(position, 1e-6 * rows.scales)
     _require(
-        run, run.table("position_violations"), limits, lambda k: (f"Position drift in {rows.name(k)}", rows.unit(k))
+        run, run._table("position_violations"), limits, lambda k: (f"Position drift in {rows.name(k)}", rows.unit(k))
     )
     limits = _limit(velocity, 1e-5 * rows.scales * _pace(run))
     _require(
         run,
-        run.table("velocity_violations"),
+        run._table("velocity_violations"),
         limits,
         lambda k: (f"Velocity drift in {rows.name(k)}", f"{rows.unit(k)}/s"),
     )
@@ -59,7 +59,7 @@ def assert_drift_bounded(run: Trajectory, growth: float = 2.5, floor: float | No
     rows, t = _Rows.of(run), run.record.t
     if len(t) < 8:
         raise ModelError(f"Growth cannot be judged from {len(t)} time(s). Give a run with eight or more.")
-    drift, quarter = abs(run.table("position_violations")), (t[-1] - t[0]) / 4
+    drift, quarter = abs(run._table("position_violations")), (t[-1] - t[0]) / 4
     early, late = drift[t <= t[0] + quarter], np.where((t >= t[-1] - quarter)[:, None], drift, 0)
     worst = np.nan_to_num(early / rows.scales).max(initial=0) * rows.scales
     limits = np.maximum(options.number(growth, "growth", 1) * worst, _limit(floor, 1e-7 * rows.scales))

@@ -141,7 +141,7 @@ def test_a_wrong_angle_shows_as_the_gap_at_the_joint_left_out():
 
     found = testing.from_states(parallelogram(), run.t, given)
 
-    assert np.linalg.norm(found.table("position_violations")[100]) == pytest.approx(2e-3, rel=1e-5)
+    assert np.linalg.norm(found._table("position_violations")[100]) == pytest.approx(2e-3, rel=1e-5)
     with pytest.raises(
         AssertionError, match=r"loop through the joints .*'pivot1'.*open at 'pin1', is \S+ m at t = 1 s"
     ):
@@ -205,7 +205,7 @@ def test_mujocos_soft_loop_is_measured_as_mujoco_measures_it():
 
     found = testing.from_states(parallelogram(), t, q, v)
 
-    assert np.linalg.norm(found.table("position_violations"), axis=1) == pytest.approx(gap, abs=1e-12)
+    assert np.linalg.norm(found._table("position_violations"), axis=1) == pytest.approx(gap, abs=1e-12)
     with pytest.raises(AssertionError, match="open at 'pin1'"):
         testing.assert_drift(found)
     testing.assert_runs_agree(found, hn.System(parallelogram(angle=1.0)).simulate(t), 1e-2)

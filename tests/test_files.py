@@ -108,7 +108,7 @@ def test_a_mutated_file_gives_a_sound_model_or_a_model_error(tmp_path, ending):
         except hn.ModelError:
             outcomes.add("refused")
         else:
-            assert np.isfinite([*state.record.x[0], *state.solved[0][0], state.energy.total]).all(), text
+            assert np.isfinite([*state.record.x[0], *state._solved[0][0], state.energy.total]).all(), text
             outcomes.add("loaded")
     assert outcomes == {"refused", "loaded"}
 

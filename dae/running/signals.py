@@ -9,7 +9,7 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
-from topology import Array, Kinematics, ModelError, Motion, blame, look_up, traced
+from topology import Array, Kinematics, ModelError, Motion, blame, look_up, require_table, traced
 
 type Inputs = Mapping[str, Any]
 
@@ -72,13 +72,11 @@ class Signals:
 
     def __init__(self, kinematics: Kinematics, inputs: Inputs | None, times: Array | None = None) -> None:
         model = kinematics.model
-        if inputs is not None and not isinstance(inputs, Mapping):
-            raise ModelError(f"Give the inputs as a dict from names to values, not {type(inputs).__name__}.")
         places = model.input_places
         self.constant: Array = np.zeros(sum(place.stop - place.start for place in places.values()))
         self.sampled: list[tuple[slice, Samples]] = []
         self.law: ca.SX | None = None
-        for name, given in (inputs or {}).items():
+        for name, given in require_table(inputs, "inputs").items():
             place = look_up(places, name, "input")
             if isinstance(given, float) and place.stop - place.start == 1 and math.isfinite(given):
                 self.constant[place.start] = given  # a controller's every step comes this way

@@ -109,7 +109,7 @@ class Simulator:
         rows = self.equations.rows
         return self._switches.timed or ca.depends_on(column(rows.g, rows.g_t, 0), self.equations.t)
 
-    def law(self, signals: Signals) -> Numeric | None:
+    def _law(self, signals: Signals) -> Numeric | None:
         """A run's symbolic inputs, from t, x, near and p."""
         equations = self.equations
         symbols = [equations.t, equations.x, equations.kinematics.near, equations.p]
@@ -128,7 +128,7 @@ class Simulator:
     def at(self, start: Start, signals: Signals) -> Record:
         """The record of a single state."""
         t = np.array([start.t])
-        u = self._inputs(signals, t, start.x[None], start.near[None], start.p)
+        u = self.inputs(signals, t, start.x[None], start.near[None], start.p)
         if signals.law is not None:
             for name, place in self.equations.model.input_places.items():
                 if not np.isfinite(u[0, place]).all():
@@ -139,11 +139,12 @@ class Simulator:
         gains = gain_values(tuning, 0.0, 0.0)
         return Record(t, x[None], start.near[None], np.zeros(1), u, start.p, gains)
 
-    def _inputs(self, signals: Signals, t: Array, x: Array, near: Array, p: Array) -> Array:
+    def inputs(self, signals: Signals, t: Array, x: Array, near: Array, p: Array) -> Array:
+        """u, with a row for each time."""
         if signals.steady:
             return signals.constant[None].repeat(len(t), axis=0)
         u = signals.pieces(t, SAME_TIME * (t[-1] - t[0]))[0]
-        return u if (law := self.law(signals)) is None else u + law.over(len(t), t[:, None], x, near, p)[0]
+        return u if (law := self._law(signals)) is None else u + law.over(len(t), t[:, None], x, near, p)[0]
 
     def run(
         self, start: Start, outputs: Outputs, signals: Signals, settings: Settings, progress: Progress | None = None
@@ -212,7 +213,7 @@ class Simulator:
         cells = CELLS if span is None else STEP_CELLS
         breaks, watched = [self.breaks(outputs, signals, x, start.p, tuning, cells)], [self._switches]
         name, feedback = None, False
-        if (law := self.law(signals)) is not None and signals.law is not None:
+        if (law := self._law(signals)) is not None and signals.law is not None:
             name = hashlib.sha256(law.function.serialize().encode()).hexdigest()
             scheme.integration.register(signals.law, name)
             watched.append(Switches(signals.law, equations.t, equations.p))
@@ -238,7 +239,7 @@ class Simulator:
         states, nx = attempt.states, scheme.program.nx
         t, x = run.outputs.times[: len(states)].copy(), states[:, :nx]
         near, work = (states[:, nx:-1], states[:, -1]) if scheme.program.works else (states[:, nx:], np.zeros(len(t)))
-        return Record(t, x, near, work, self._inputs(signals, t, x, near, p), p, attempt.gains)
+        return Record(t, x, near, work, self.inputs(signals, t, x, near, p), p, attempt.gains)
 
     def _failure(self, run: Run, attempt: Attempt, record: Record) -> SimulationError:
         """Narrows down the time, and looks at the last good state for the cause."""

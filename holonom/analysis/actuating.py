@@ -34,10 +34,7 @@ def actuated(
     """The record of a motion with its inputs and its work, and v̇ and λ."""
     engine, record = motion.engine, motion.record
     model, (t, x, near), p = engine.model, record[:3], record.p
-    signals = Signals(engine.kinematics, inputs, t)
-    u = signals.pieces(t)[0]
-    if law := engine.simulator.law(signals):
-        u += law.over(len(t), t[:, None], x, near, p)[0]
+    u = engine.simulator.inputs(Signals(engine.kinematics, inputs, t), t, x, near, p)
     shares, moving = np.zeros(u.shape[1]), Moving(t, x.copy(), v_dot)
     limits = {name: _limits(model, name, p) for name in weights}
     for name, weight in weights.items():

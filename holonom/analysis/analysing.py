@@ -44,7 +44,7 @@ class Analysing(Prescribing):
         point = equilibrium(tangent, self.engine.manifold(point.p, point.t), point)
         state = starts.at(self.engine, self.engine.start(point.t, point.Q, point.V, point.p, point.s), inputs)
         found = Equilibrium(self.engine, state.record)
-        found.begun, found.stable = state.begun, self._linearised(tangent, point, []).stable
+        found._begun, found.stable = state._begun, self._linearised(tangent, point, []).stable
         return found
 
     def linearize(

@@ -42,14 +42,14 @@ class OpenEquations(Terms[ca.SX]):
             key: value.shape if key in ("M", "G_c") else (value.numel(),) for key, value in self.entries().items()
         }
         shapes |= {"t": (), "kinetic": (), "potential": ()}  # type: ignore[dict-item]
-        return Terms(self.names, **{key: state.shaped(values[key].reshape(count, *shapes[key])) for key in shapes})
+        return Terms(self.names, **{key: state._shaped(values[key].reshape(count, *shapes[key])) for key in shapes})
 
     def _adopted(self, state: Results) -> Results:
         """The same states in this system's coordinates."""
         engine, record = self._engine, state.record
         if (other := state.engine.model.mechanism) != engine.model.mechanism:
             raise ModelError(f"That belongs to another mechanism, {other.name!r}. Use this system's `assemble`.")
-        q, v, near = engine.to_tree.over(len(record.t), *state.joint_space, record.p)
+        q, v, near = engine.to_tree.over(len(record.t), *state._joint_space, record.p)
         x = np.hstack([q, v, record.x[:, record.x.shape[1] - engine.equations.s.numel() :]])
         first = Start(float(record.t[0]), x[0], near[0], record.p, fresh=False)
         gains = starts.at(engine, first).record.gains

@@ -41,7 +41,7 @@ class Prescribing(Simulating):
         """
         t = start_time(start)
         found = self.kinematics([t], coordinates, positions, orientations, start=start, parameters=parameters)
-        Q, V = found.joint_space
+        Q, V = found._joint_space
         return starts.at(self.engine, self.engine.start(t, Q[0], V[0], found.record.p))
 
     def project(
@@ -123,7 +123,7 @@ class Prescribing(Simulating):
         """
         system, weights = self._motorised(motors, inputs, coordinates)
         run = system.kinematics(times, coordinates, positions, orientations, start=start, parameters=parameters)
-        return Trajectory(system.engine, *system._actuated(run, run.solved[0], weights, inputs))
+        return Trajectory(system.engine, *system._actuated(run, run._solved[0], weights, inputs))
 
     def hold(
         self,
@@ -156,7 +156,7 @@ class Prescribing(Simulating):
         inputs: Inputs | None,
         parameters: Parameters | None,
     ) -> State:
-        posed = (state.held or [None])[0] if isinstance(state, State) else state
+        posed = (state._held or [None])[0] if isinstance(state, State) else state
         moved = posed if accelerations is None else accelerations
         system, weights = self._motorised(motors, inputs, moved)
         engine = system.engine
@@ -223,7 +223,7 @@ class Prescribing(Simulating):
 def _require_in_range(run: Trajectory) -> None:
     for name, joint in run.engine.model.joints.items():
         if joint.bounds:
-            coordinates, (lower, upper) = run.table("coordinate", name), joint.bounds
+            coordinates, (lower, upper) = run._table("coordinate", name), joint.bounds
             if (past := (abs(coordinates.clip(lower, upper) - coordinates) > 1e-9).any(axis=1)).any():
                 raise ModelError(
                     f"The joint {name!r} is past the end of its range at t = {run.t[past.argmax()]:.6g} s. "

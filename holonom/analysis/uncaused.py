@@ -9,12 +9,12 @@ from ..results import Results, State, Trajectory
 
 class _Uncaused(Results):
     @override
-    def table(self, *key: str, loads: bool = False) -> Array:
+    def _table(self, *key: str, loads: bool = False) -> Array:
         if loads and self.engine.result(*key).dynamic:
             raise ModelError("Kinematics gives no reactions or efforts. Call `inverse_dynamics` with the same motion.")
         if key == ("driven",):  # whatever drives the motion does the work that changes its energy
-            return self.table("kinetic") + self.table("potential")
-        return super().table(*key, loads=loads)
+            return self._table("kinetic") + self._table("potential")
+        return super()._table(*key, loads=loads)
 
 
 class KinematicState(_Uncaused, State):
@@ -27,4 +27,4 @@ class Kinematic(_Uncaused, Trajectory):
     @override
     def __getitem__(self, index: Any) -> Any:
         part = super().__getitem__(index)
-        return (Kinematic if isinstance(index, slice) else KinematicState)(self.engine, part.record, part.solved)
+        return (Kinematic if isinstance(index, slice) else KinematicState)(self.engine, part.record, part._solved)

@@ -205,7 +205,7 @@ class OptimalControl:
         if not isinstance(run, Trajectory) or len(run) < 2:
             raise ModelError(f"The guess must be a trajectory of two or more times, not {run!r}.")
         run = run[:: max(1, len(run) // (20 * self._intervals))]
-        u = np.hstack([np.empty((len(run), 0)), *(run.table("input", name) for name in self._dae.engine.model.inputs)])
+        u = np.hstack([np.empty((len(run), 0)), *(run._table("input", name) for name in self._dae.engine.model.inputs)])
         duration = float(run.t[-1] - run.t[0])
         return Guess((run.t - run.t[0]) / duration, self._dae.vector(run), u, duration, self._dae.p0)
 

@@ -50,16 +50,16 @@ class Exported(Expressions):
 
     def _adopted(self, state: State) -> State:
         """The same state in this export's coordinates."""
-        (Q, *_), (V, *_) = state.joint_space
+        (Q, *_), (V, *_) = state._joint_space
         record, count = state.record, self.engine.equations.s.numel()
         begun = self.engine.start(state.t, Q, V, record.p, record.x[0, len(record.x[0]) - count :])
         adopted = starts.at(self.engine, begun, starts.inputs_of(state, self.engine))
-        adopted.held = state.held
+        adopted._held = state._held
         return adopted
 
     def _tour(self) -> Array:
         record, engine = self.start.record, self.engine
-        poses = tour(engine.manifold(record.p, self.start.t), self.start.joint_space[0][0])
+        poses = tour(engine.manifold(record.p, self.start.t), self.start._joint_space[0][0])
         flat = poses.reshape(-1, poses.shape[-1])
         q = engine.to_tree.over(len(flat), flat, np.zeros(engine.space.V.numel()), record.p)[0]
         return np.pad(q, [(0, 0), (0, len(record.x[0]) - q.shape[1])]).reshape(*poses.shape[:2], -1)
@@ -80,7 +80,7 @@ class Exported(Expressions):
     @property
     def _resting(self) -> State:
         start, engine = self.start, self.engine
-        Q, V = start.joint_space
+        Q, V = start._joint_space
         return starts.at(engine, engine.start(start.t, Q[0], 0 * V[0], start.record.p))
 
     def vector(self, states: Iterable[State]) -> Array:

@@ -66,15 +66,15 @@ class Exporting(Simulating):
     def _origin(self, start: State | Given | None, first: State) -> tuple[Assembled, list[str], list[str]]:
         """How `simulate` assembles this start, and from the coordinates and rates of which joints."""
         model, space, p = self.engine.model, self.engine.space, first.record.p
-        Q, V = (rows[0] for rows in first.joint_space)
+        Q, V = (rows[0] for rows in first._joint_space)
         moved, sped = changes = ca.SX.zeros(len(V), 1), ca.SX.zeros(len(V), 1)
         if isinstance(start, State):
-            (Q_aim,), (V_aim,) = start.joint_space
-            coordinates, rates = map(list, start.held or ({}, {}))
-            return Assembled(first.t, p, Q, V, Q_aim, V_aim, moved, sped, start.begun is not None), coordinates, rates
+            (Q_aim,), (V_aim,) = start._joint_space
+            coordinates, rates = map(list, start._held or ({}, {}))
+            return Assembled(first.t, p, Q, V, Q_aim, V_aim, moved, sped, start._begun is not None), coordinates, rates
         Q_aim, held = space.chart.drawn, [list(start or ()), []]
         if start and self.engine.assembly.written("coordinate", p).keys() - start.keys():
-            Q_aim = self.assemble(parameters=first.parameters, t=first.t).joint_space[0][0]
+            Q_aim = self.assemble(parameters=first.parameters, t=first.t)._joint_space[0][0]
         for name, joint in model.joints.items():
             for k, written in enumerate((None if start else joint.coordinate, joint.rate)):
                 if written is None or (k and not np.allclose(first.rate(name), model.value(written, p))):
@@ -93,5 +93,5 @@ class Exporting(Simulating):
         if not isinstance(start, State):
             return starts.at(self.engine, self._begin(start, parameters, 0.0))
         state = starts.at(self.engine, self._begin(start, parameters, start.t), starts.inputs_of(start, self.engine))
-        state.held = start.held
+        state._held = start._held
         return state

@@ -70,7 +70,7 @@ class Goals:
         target, conditions = self.dae.whole(wanted, t), []
         gap = self.boundary.gap(column(target))
         path = np.vstack([self.boundary.walk(gap, x, t)[0], target])
-        if self.reshapes and (held := wanted.held if isinstance(wanted, State) else (wanted, {})):
+        if self.reshapes and (held := wanted._held if isinstance(wanted, State) else (wanted, {})):
             conditions = self._of_part(AnyState(coordinates=held[0], rates=held[1]))  # these outlast a new geometry
         export = self.dae.export
         gap = ca.substitute(gap, export.equations.x[export.dependent, 0], column(target[export.dependent]))
