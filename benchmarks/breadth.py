@@ -106,6 +106,8 @@ def sweeps() -> None:
     cases = {
         "2000 starts of a four-bar": lambda: four_bar.sweep(2.0, [{joint: q} for q in np.linspace(0, 0.3, 2000)]),
         "100 long runs of a top": lambda: top.sweep(20.0, [None] * 100),
+        "1000 of them with erk": lambda: top.sweep(20.0, [None] * 1000, integrator="erk"),
+        "8 very long runs of a top": lambda: top.sweep(200.0, [None] * 8),
     }
 
     def row(name: str) -> list[object]:

@@ -37,7 +37,7 @@ from .optimising.sensitivity import may_jump, simulation, with_own_states
 from .optimising.transcription import Outcome, Range, Task, Transcription
 from .quantities import Quantities
 from .redundancy import Redundancy
-from .running.integration import INTEGRATORS
+from .running.integration import INTEGRATORS, SUNDIALS
 from .running.runs import Outputs, Progress
 from .running.schemes import Settings
 from .running.signals import Inputs, Samples, Signals, finite, require_increasing
@@ -52,6 +52,7 @@ __all__ = [
     "INTEGRATORS",
     "METHODS",
     "SOLVERS",
+    "SUNDIALS",
     "SYMBOLS",
     "Actuation",
     "Armature",

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dae import expecting
+from dae import SUNDIALS, expecting
 from topology import ModelError
 
 from . import options, sharing
@@ -21,6 +21,8 @@ from .starts import start_time
 type Case = dict[str, Any]
 
 _TRIALS = 3  # cases that the caller runs alone: they build, compile and show what a case costs
+_SMALL = 50  # states, up to which reading a clock costs about as much as the equations
+_LONG = 3.0  # seconds of work that repay starting processes, even where threads gain something
 
 
 class Sweeping(Simulating):
@@ -54,12 +56,13 @@ class Sweeping(Simulating):
             raise ModelError("The executor must be a concurrent.futures.Executor. For Dask, use its get_executor().")
         cases = _cases(start=start, inputs=inputs, parameters=_by_case(parameters))
         first = cases[0]["start"]
-        states = len(self._default._begun.x) * len(cases)
-        times = options.outputs(times, start_time(first), states).times
+        states = len(self._default._begun.x)
+        times = options.outputs(times, start_time(first), states * len(cases)).times
         settings = {"tolerance": tolerance, "integrator": integrator, "formulation": formulation}
         run = partial(_run, self, {"times": times, "pole": pole, "damping": damping, **settings})
         jobs = list(enumerate(cases))
-        done = _on_cores(run, jobs) if executor is None else sharing.on_executor(run, jobs, executor)
+        clocked = integrator in SUNDIALS and states <= _SMALL
+        done = _on_cores(run, jobs, clocked) if executor is None else sharing.on_executor(run, jobs, executor)
         hidden = None if progress is None else not progress
         outcomes: dict[int, Trajectory | Exception] = {}
         try:
@@ -73,8 +76,13 @@ class Sweeping(Simulating):
         return _reported([outcomes[index] for index in range(len(jobs))])
 
 
-def _on_cores(run: Callable[[Case], Trajectory], jobs: list[tuple[int, Case]]) -> sharing.Done[Trajectory]:
-    """Threads start at once and build nothing twice, but only the integrators release Python's lock."""
+def _on_cores(
+    run: Callable[[Case], Trajectory], jobs: list[tuple[int, Case]], clocked: bool
+) -> sharing.Done[Trajectory]:
+    """Threads start at once and build nothing twice, but only the integrators release Python's lock.
+
+    Threads also queue for the process's clock, which CasADi reads at each call from SUNDIALS: such runs are `clocked`.
+    """
     if len(jobs) <= 4 * _TRIALS:
         yield from sharing.on_cores(run, jobs, np.inf, threads=True)
         return
@@ -84,8 +92,8 @@ def _on_cores(run: Callable[[Case], Trajectory], jobs: list[tuple[int, Case]]) -
             done = list(sharing.here(run, [job]))
         each = time.perf_counter() - began
         yield from done
-    unlocked = spent.seconds > 0.85 * each
-    yield from sharing.on_cores(run, jobs[_TRIALS:], each, threads=unlocked)
+    threads = spent.seconds > 0.85 * each and not (clocked and each * len(jobs) > _LONG)
+    yield from sharing.on_cores(run, jobs[_TRIALS:], each, threads=threads)
 
 
 def _run(system: Simulating, shared: Case, case: Case) -> Trajectory:

@@ -10,7 +10,7 @@ import numpy as np
 from topology import Array
 
 from ..gains import CARE, Tuning, gain_values
-from .integration import Method
+from .integration import SUNDIALS, Method
 from .schemes import Scheme, Settings
 
 _TIGHTEST = 1e-11
@@ -159,4 +159,4 @@ class Approach:
 
     @property
     def _multistep(self) -> bool:
-        return self.method.integrator in ("idas", "cvodes")
+        return self.method.integrator in SUNDIALS

@@ -17,6 +17,7 @@ from .program import Program
 from .runners import Native, Plugin, Runner
 
 INTEGRATORS = ("idas", "erk", "rosenbrock", "cvodes")
+SUNDIALS = ("idas", "cvodes")
 _WHOLE = ("erk", "rosenbrock")  # CasADi can generate these
 _MOST_KEPT = 64
 _MOST_COMPILED = 10_000  # output times, each a constant in the C
