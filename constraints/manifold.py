@@ -46,12 +46,33 @@ class Closure:
 
     def __init__(self, space: JointSpace, rows: Rows | None = None) -> None:
         """`rows` are used if they belong to the space's own tree."""
-        self.space, model = space, space.model
-        self.rows = rows if rows is not None and rows.kinematics is space.kinematics else Rows(space.kinematics)
-        self.g, self.g_dot, self.g_t = space.express(self.rows.g, self.rows.g_dot, self.rows.g_t)
-        self.G = ca.jacobian(self.g_dot, space.V)
-        self.pattern = [np.array(indices, np.intp) for indices in self.G.sparsity().get_triplet()]
-        self.evaluate = Numeric(ca.Function("constraints", [space.Q, model.p, model.t], [self.g, self.G, self.g_t]))
+        self.space, self._rows = space, rows
+
+    @cached_property
+    def rows(self) -> Rows:
+        """Built on demand, since a tree in minimal coordinates runs without them."""
+        given, kinematics = self._rows, self.space.kinematics
+        return given if given is not None and given.kinematics is kinematics else Rows(kinematics)
+
+    @cached_property
+    def expressions(self) -> list[ca.SX]:
+        """g, ġ and gₜ in terms of Q and V."""
+        return self.space.express(self.rows.g, self.rows.g_dot, self.rows.g_t)
+
+    @cached_property
+    def evaluate(self) -> Numeric:
+        """g, the nonzeros of G, and gₜ from Q, p and t."""
+        (g, _, g_t), model = self.expressions, self.space.model
+        return Numeric(ca.Function("constraints", [self.space.Q, model.p, model.t], [g, self._jacobian, g_t]))
+
+    @cached_property
+    def pattern(self) -> list[NDArray[np.intp]]:
+        """The rows and the columns of the nonzeros of G."""
+        return [np.array(indices, np.intp) for indices in self._jacobian.sparsity().get_triplet()]
+
+    @cached_property
+    def _jacobian(self) -> ca.SX:
+        return ca.jacobian(self.expressions[1], self.space.V)
 
     @cached_property
     def tolerance(self) -> float:

@@ -40,7 +40,7 @@ def assembly(closure: Closure, state: Assembled, coordinates: Collection[str], r
     shift, boost = ca.SX.sym("shift", len(held_q)), ca.SX.sym("boost", len(held_v))
     known, values = column(model.p, shift, boost), np.concatenate([state.p, np.zeros(len(held_q) + len(held_v))])
     g, g_dot = (
-        ca.substitute(rows, model.t, ca.SX(state.t)) / ca.DM(closure.rows.scales) for rows in (closure.g, closure.g_dot)
+        ca.substitute(rows, model.t, ca.SX(state.t)) / ca.DM(closure.rows.scales) for rows in closure.expressions[:2]
     )
 
     step, pose, distance = ca.SX.sym("step", count), column(state.Q), ca.SX(0)

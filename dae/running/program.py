@@ -166,7 +166,8 @@ class Program:
             self.y[: self.smooth, 0], ca.SX.sym("none", alarms), self.form.z, self.tau if with_time else []
         )
         whole = ca.jacobian(ca.vertcat(rates, ca.SX(alarms, 1), alg), unknowns)
-        return ca.Function("jacF", self._inputs, self._blocks(whole, with_time=with_time), {"cse": True})
+        whole = ca.SX(whole.sparsity(), ca.cse(whole.nz[:]))  # on the matrix itself, cse needs room for its zeros too
+        return ca.Function("jacF", self._inputs, self._blocks(whole, with_time=with_time))
 
     def differenced_jacobian(self, function: ca.Function, *, with_time: bool) -> ca.Function:
         """By differences of an ODE's `function`, which need nothing more built or compiled.
