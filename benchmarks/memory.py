@@ -11,14 +11,14 @@ from .problems import Problem
 
 
 def grown(action: Callable[[int], object], count: int) -> list[float]:
-    """The peak memory after a fifth of the calls, when every bounded cache is full, and its growth from there."""
+    """The peak memory after each quarter of the calls."""
     peaks = []
-    for calls in (range(count // 5), range(count // 5, count)):
-        for index in calls:
+    for quarter in range(4):
+        for index in range(quarter * count // 4, (quarter + 1) * count // 4):
             action(index)
         gc.collect()
         peaks.append(peak_memory())
-    return [peaks[0], peaks[1] - peaks[0]]
+    return peaks
 
 
 def main() -> None:
@@ -41,7 +41,7 @@ def main() -> None:
     }
     with empty_cache():
         rows = ([name, count, *grown(action, count)] for name, (action, count) in cases.items())
-        print_table("Peak memory [MB]", ["What", "Count", "After a fifth", "Growth in the rest"], rows)
+        print_table("Peak memory [MB]", ["What", "Count", "After a quarter", "Half", "Three quarters", "All"], rows)
 
 
 if __name__ == "__main__":

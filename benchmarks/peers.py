@@ -122,6 +122,7 @@ def report_cold(contests: dict[str, Contest]) -> None:
 
 def plot(timings: dict[str, list[Timing]], path: Path) -> None:
     """Work against error: a line for each of our integrators, and a mark for each peer's run."""
+    from matplotlib import ticker
     from matplotlib.figure import Figure
 
     columns = min(3, len(timings))
@@ -134,6 +135,7 @@ def plot(timings: dict[str, list[Timing]], path: Path) -> None:
     for index, (name, own) in enumerate(timings.items()):
         axes = figure.add_subplot(rows, columns, index + 1, xscale="log", yscale="log", xlim=(1e-1, 1e-10))
         axes.set_title(name, fontsize="medium")
+        axes.yaxis.set(major_locator=ticker.LogLocator(subs=(1, 3)), major_formatter="{x:g}", minor_formatter="")
         for method, style in styles.items():
             if shown := sorted(one for one in own if one.method == method and one.error < 1):
                 work = [1e3 * one.seconds for one in shown]
