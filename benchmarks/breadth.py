@@ -1,6 +1,5 @@
 """Each thing that a user does, through Python, files and the command line, on a small and a large mechanism."""
 
-import argparse
 import os
 import subprocess
 import sys
@@ -14,7 +13,7 @@ import numpy as np
 import holonom as hn
 
 from .families import four_bar_ladder
-from .measuring import best, empty_cache, once, print_table
+from .measuring import best, empty_cache, once, print_table, run_parts
 from .problems import ROOT
 
 EXAMPLES = ROOT / "examples" / "mechanisms"
@@ -121,13 +120,5 @@ def sweeps() -> None:
     print_table("Sweeps", header, map(row, cases))
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (starting, features, stepper, sweeps)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", default=list(parts), choices=list(parts))
-    for name in parser.parse_args().parts:
-        parts[name]()
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, starting, features, stepper, sweeps)

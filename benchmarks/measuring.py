@@ -1,5 +1,6 @@
 """Clocks and tables."""
 
+import argparse
 import os
 import resource
 import signal
@@ -73,3 +74,12 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
     line(["---"] * len(header))
     for row in rows:
         line(row)
+
+
+def run_parts(description: str | None, *parts: Callable[[], None]) -> None:
+    """Runs the parts that the command line names, or all of them."""
+    named = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--parts", nargs="+", default=list(named), choices=list(named))
+    for name in parser.parse_args().parts:
+        named[name]()

@@ -1,6 +1,5 @@
 """The costs before the first run, how they grow with size, and how well `compile=None` chooses."""
 
-import argparse
 import itertools
 import math
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from typing import NamedTuple
 import holonom as hn
 
 from .families import FAMILIES
-from .measuring import best, empty_cache, once, peak_memory, print_table
+from .measuring import best, empty_cache, once, peak_memory, print_table, run_parts
 from .problems import CLASSIC, Problem
 
 SMALL = [*CLASSIC, "spatial_chain_10", "rope_10"]
@@ -113,13 +112,5 @@ def choice() -> None:
     print_table(title, header, itertools.starmap(row, cases))
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (growth, large, first_run, compiling, choice)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", default=list(parts), choices=list(parts))
-    for name in parser.parse_args().parts:
-        parts[name]()
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, growth, large, first_run, compiling, choice)
